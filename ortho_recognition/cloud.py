@@ -1,0 +1,111 @@
+"""One object as it was shown: what perception hands to recognition, and what a lesson stores."""
+
+import hashlib
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ortho_recognition.arrays import Array, as_colors, as_floats, as_vector, unit
+from ortho_recognition.errors import InputError
+
+MAX_POINTS = 2048
+MIN_POINTS = 20
+MAX_CROP_SIDE = 256
+MAX_COORDINATE = 1e9
+
+
+class ObjectCloud:
+    """The points of one object, in any one frame.
+
+    Misses (NaN, infinite or all zero) are dropped, and at most MAX_POINTS points are kept.
+
+    Args:
+        points: (N, 3), metres.
+        colors: (N, 3) uint8 RGB.
+        up: The direction against gravity, in the points' frame.
+        metric: False where the size means nothing, as in CAD datasets.
+        origin: The sensor's position, in the points' frame.
+        crop: An upright RGB picture of the object, at most MAX_CROP_SIDE pixels a side.
+        mask: True on the object's pixels of `crop`.
+        uuid: Names the physical object, so that a correction finds its earlier lessons.
+    """
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        colors: ArrayLike | None = None,
+        up: ArrayLike | None = None,
+        metric: bool = True,
+        *,
+        origin: ArrayLike | None = None,
+        crop: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
+        uuid: str | None = None,
+    ) -> None:
+        given = as_floats(points, "points")
+        if given.ndim != 2 or given.shape[1] != 3:
+            raise InputError(f"an object's points must have shape (N, 3), not {given.shape}")
+        kept = _kept_rows(given)
+        self.points: Array = given[kept]
+        self.colors = None if colors is None else as_colors(colors, (len(given),))[kept]
+        self.up = None if up is None else _direction(up)
+        self.metric = bool(metric)
+        self.origin = None if origin is None else as_vector(origin, "origin")
+        self.crop, self.mask = (None, None) if crop is None else _checked_crop(crop, mask)
+        self.uuid = uuid or None
+
+    def arrays(self) -> dict[str, Array]:
+        """The array arguments that this cloud has, by name."""
+        names = ("points", "colors", "up", "origin", "crop", "mask")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for equal content, whatever the uuid."""
+        content = hashlib.sha256(bytes([self.metric]))
+        for name, value in self.arrays().items():
+            content.update(f"{name}{value.shape}".encode())
+            content.update(value.tobytes())
+        return content.digest()[:16]
+
+    def require_shape(self) -> None:
+        """Refuse a cloud that is too thin to tell a shape from."""
+        if len(self.points) < MIN_POINTS:
+            raise InputError(
+                f"too few points: the object has {len(self.points)} and needs {MIN_POINTS}. "
+                "Glass and black surfaces return hardly any depth"
+            )
+        if (self.points == self.points[0]).all():
+            raise InputError("the object has no extent: all of its points are the same")
+
+    def __repr__(self) -> str:
+        return f"ObjectCloud({len(self.points)} points, with {', '.join(self.arrays())})"
+
+
+def _kept_rows(points: Array) -> Array:
+    reach = np.abs(points[:, 0]) + np.abs(points[:, 1]) + np.abs(points[:, 2])
+    rows = np.flatnonzero((reach > 0) & (reach < MAX_COORDINATE))
+    if len(rows) > MAX_POINTS:
+        # Not a stride, which would alias with image rows and leave stripes.
+        rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), MAX_POINTS, replace=False))]
+    return rows
+
+
+def _direction(values: ArrayLike) -> Array:
+    vector = as_vector(values, "up")
+    length = float(np.linalg.norm(vector.astype(float)))
+    if length < 1e-6:
+        raise InputError("up must not be the zero vector; leave it out where it is not known")
+    # Scaling a unit vector again could change its last bit, and with it the digest of a stored cloud.
+    return vector if abs(length - 1) < 1e-5 else unit(vector.astype(float)).astype(np.float32)
+
+
+def _checked_crop(crop: ArrayLike, mask: ArrayLike | None) -> tuple[Array, Array]:
+    shape = np.shape(crop)[:2]
+    if len(shape) < 2 or not 0 < min(shape) <= max(shape) <= MAX_CROP_SIDE:
+        raise InputError(f"a crop must be an image of 1 to {MAX_CROP_SIDE} pixels a side, not {np.shape(crop)}")
+    selected = np.ones(shape, bool) if mask is None else np.asarray(mask) != 0
+    if selected.shape != shape:
+        raise InputError(f"the mask has shape {selected.shape}, but its crop has {shape}")
+    return as_colors(crop, shape), selected

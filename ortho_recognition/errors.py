@@ -1,0 +1,23 @@
+"""Errors whose message is meant for the user."""
+
+from collections.abc import Iterable
+
+
+class OrthoError(Exception):
+    """Base of every refusal. The nodes and the command line show the message, not a traceback."""
+
+
+class InputError(OrthoError, ValueError):
+    """A message, file, array, name or setting that cannot be used."""
+
+
+class StorageError(OrthoError):
+    """The memory file cannot be read or written."""
+
+
+class UnavailableError(OrthoError):
+    """Something that the job needs is absent: weights, a library or a running node."""
+
+
+def unknown_choice(kind: str, given: object, choices: Iterable[object]) -> InputError:
+    return InputError(f"unknown {kind} {given!r}; choose from: {', '.join(map(str, choices)) or '(none)'}")
