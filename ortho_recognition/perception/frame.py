@@ -1,0 +1,151 @@
+"""One camera frame. Depth images and clouds, organised or not, all become the same grid of points."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ortho_recognition.arrays import Array, as_colors, as_floats
+from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.compiled import compiled
+from ortho_recognition.errors import InputError
+from ortho_recognition.perception.crop import upright_crop
+from ortho_recognition.perception.reprojection import GRID_FOCAL, IMAGE_SCALE, MAX_GRID_CELLS, MAX_RANGE, reproject
+
+MAX_FRAME_POINTS = 16_000_000
+IMPLAUSIBLE_RANGE = 50.0  # metres
+
+
+@dataclass
+class Frame:
+    """Make one with `from_depth` or `from_points`.
+
+    Attributes:
+        grid: (h, w, 3) float32 metres in the optical frame (x right, y down, z forward); a miss is all zero.
+            It has about half a Kinect's resolution, whatever the input had.
+        K: The grid's intrinsics.
+        image: RGB, where cell (row, column) is pixel (row, column) * image_scale.
+        to_sensor: Rotates the optical frame into the frame that the input came in.
+        stamp: Seconds, where the source has a clock.
+    """
+
+    grid: Array
+    K: Array
+    image: Array | None
+    image_scale: int
+    to_sensor: Array
+    _input_points: Callable[[], Array] = field(repr=False)
+    stamp: float | None = None
+    frame_id: str = ""
+
+    @classmethod
+    def from_depth(
+        cls, depth: ArrayLike, K: ArrayLike, colors: ArrayLike | None = None, metres_per_unit: float | None = None
+    ) -> "Frame":
+        """From an (H, W) depth image and its 3x3 intrinsics. By default floats are metres, integers millimetres."""
+        given = np.asarray(depth)
+        if given.ndim != 2 or given.dtype.kind not in "fiu":
+            raise InputError(f"depth must be an (H, W) array of numbers, not {given.dtype} of shape {given.shape}")
+        require_frame_size(given.size)
+        scale = (1.0 if given.dtype.kind == "f" else 0.001) if metres_per_unit is None else _scale(metres_per_unit)
+        values = np.ascontiguousarray(given if given.dtype == np.uint16 else as_floats(given, "depth"))
+        _require_metres(values[::7, ::7].ravel().astype(float) * scale)
+        intrinsics = _checked_intrinsics(K)
+        stride = max(round(intrinsics[0, 0] / GRID_FOCAL), int(np.ceil(np.sqrt(given.size / MAX_GRID_CELLS))), 1)
+        return cls(
+            back_project(values, intrinsics, scale, stride),
+            intrinsics / [[stride], [stride], [1]],
+            None if colors is None else np.ascontiguousarray(as_colors(colors, given.shape)),
+            stride,
+            np.eye(3),
+            lambda: back_project(values, intrinsics, scale, 1),
+        )
+
+    @classmethod
+    def from_points(cls, points: ArrayLike, colors: ArrayLike | None = None, metres_per_unit: float = 1.0) -> "Frame":
+        """From (H, W, 3) or (N, 3) points, with the sensor at the origin and looking along any axis."""
+        given = as_floats(points, "points")
+        if given.ndim not in (2, 3) or given.shape[-1] != 3:
+            raise InputError(f"points must have shape (H, W, 3) or (N, 3), not {given.shape}")
+        require_frame_size(given.size // 3)
+        if metres_per_unit != 1:
+            given = as_floats(given * np.float64(_scale(metres_per_unit)), "points")
+        flat = given.reshape(-1, 3)
+        _require_metres(np.abs(flat[:: len(flat) // 2000 + 1]).max(axis=1))
+        flat_colors = None if colors is None else as_colors(colors, given.shape[:-1]).reshape(-1, 3)
+        grid, K, image, to_sensor = reproject(flat, flat_colors)
+        return cls(grid, K, image, IMAGE_SCALE, to_sensor, lambda: given)
+
+    @cached_property
+    def points(self) -> Array:
+        """Every input point in metres, in the input's shape and frame. A miss is zero or not finite."""
+        return self._input_points()
+
+    def cell_colors(self, cells: Array) -> Array | None:
+        """RGB for flat indices into the grid."""
+        if self.image is None:
+            return None
+        rows, columns = np.divmod(cells, self.grid.shape[1])
+        pixels = (rows * self.image.shape[1] + columns) * self.image_scale
+        return self.image.reshape(-1, 3).take(pixels, axis=0)
+
+    def cut_out(self, cells: Array, up: Array) -> ObjectCloud:
+        """The object that covers these flat grid indices, in the sensor's frame. `up` is in the optical frame."""
+        points = self.grid.reshape(-1, 3).take(cells, axis=0)
+        crop, mask = None, None
+        if self.image is not None and len(cells):
+            crop, mask = upright_crop(
+                self.image, self.image_scale, cells, self.grid.shape[1], points[len(cells) // 2], up
+            )
+        colors = self.cell_colors(cells)
+        return ObjectCloud(
+            points @ self.to_sensor.T, colors, self.to_sensor @ up, origin=(0, 0, 0), crop=crop, mask=mask
+        )
+
+
+def require_frame_size(points: int) -> None:
+    if points > MAX_FRAME_POINTS:
+        raise InputError(f"a frame may have {MAX_FRAME_POINTS:,} points, and this one has {points:,}")
+
+
+@compiled
+def back_project(depth: Array, K: Array, metres_per_unit: float, stride: int) -> Array:
+    """Points in the optical frame for every `stride`-th pixel of a depth image; a miss is all zero."""
+    height, width = (depth.shape[0] + stride - 1) // stride, (depth.shape[1] + stride - 1) // stride
+    points = np.zeros((height, width, 3), np.float32)
+    across = (np.arange(width) * stride - K[0, 2]) / K[0, 0]
+    for row in range(height):
+        down = (row * stride - K[1, 2]) / K[1, 1]
+        for column in range(width):
+            z = depth[row * stride, column * stride] * metres_per_unit
+            if 0.01 < z < MAX_RANGE:
+                points[row, column, 0] = across[column] * z
+                points[row, column, 1] = down * z
+                points[row, column, 2] = z
+    return points
+
+
+def _scale(metres_per_unit: float) -> float:
+    if not 0 < metres_per_unit < np.inf:
+        raise InputError(f"metres_per_unit must be a positive number, not {metres_per_unit}")
+    return float(metres_per_unit)
+
+
+def _require_metres(ranges: Array) -> None:
+    hits = ranges[np.isfinite(ranges) & (ranges > 0)]
+    if len(hits) and (typical := np.median(hits)) > IMPLAUSIBLE_RANGE:
+        raise InputError(
+            f"the typical point is {typical:.0f} m away, so these look like millimetres: set metres_per_unit to 0.001"
+        )
+
+
+def _checked_intrinsics(K: ArrayLike) -> Array:
+    matrix = as_floats(K, "K").astype(float)
+    if matrix.size != 9:
+        raise InputError(f"K must be a 3x3 matrix, not one of shape {matrix.shape}")
+    matrix = matrix.reshape(3, 3)
+    if not (np.abs(matrix) < 1e5).all() or min(matrix[0, 0], matrix[1, 1]) < 1:
+        raise InputError(f"K needs focal lengths in pixels (is the camera calibrated?), but is {matrix.tolist()}")
+    return matrix

@@ -1,0 +1,94 @@
+"""The result of segmenting one frame."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ortho_recognition.arrays import Array
+from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.compiled import compiled
+from ortho_recognition.perception.box import Box
+from ortho_recognition.perception.foreground import largest_step
+from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.planes import depth_noise
+from ortho_recognition.perception.reprojection import project
+from ortho_recognition.perception.signature import Signature
+from ortho_recognition.perception.table import Table
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One object in one frame.
+
+    Attributes:
+        cells: Flat indices into the frame's grid.
+        box: In the sensor's frame.
+    """
+
+    frame: Frame = field(repr=False)
+    cells: Array = field(repr=False)
+    box: Box
+    signature: Signature
+
+    @cached_property
+    def cloud(self) -> ObjectCloud:
+        return self.frame.cut_out(self.cells, self.box.pose[:3, 2] @ self.frame.to_sensor)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Objects, left to right. Clouds and labels are made on first use, since tracking seldom needs them."""
+
+    frame: Frame = field(repr=False)
+    table: Table | None
+    segments: list[Segment]
+
+    @cached_property
+    def objects(self) -> list[ObjectCloud]:
+        return [segment.cloud for segment in self.segments]
+
+    @cached_property
+    def labels(self) -> Array:
+        """An int for each input point, in the input's shape: 0, or i + 1 for objects[i]."""
+        frame = self.frame
+        if self.table is None or not self.segments:
+            return np.zeros(frame.points.shape[:-1], np.int32)
+        cell_labels = np.zeros(frame.grid.shape[:2], np.int32)
+        for label, segment in enumerate(self.segments, 1):
+            cell_labels.flat[segment.cells] = label
+        nearby = cv2.dilate((cell_labels > 0).astype(np.uint8), np.ones((5, 5), np.uint8))
+        points = np.ascontiguousarray(frame.points.reshape(-1, 3))
+        plane = self.table.from_optical[2]
+        labels = _nearest_labels(points, frame.grid, cell_labels, nearby, frame.to_sensor, frame.K, plane)
+        return labels.reshape(frame.points.shape[:-1])
+
+    @property
+    def problem(self) -> str:
+        """Why the frame could hold no objects, or nothing."""
+        if self.table is not None:
+            return ""
+        return "no table in view" if self.frame.grid.any() else "the frame has no valid depth"
+
+
+@compiled
+def _nearest_labels(
+    points: Array, grid: Array, cell_labels: Array, nearby: Array, to_sensor: Array, K: Array, plane: Array
+) -> Array:
+    height, width = cell_labels.shape
+    labels = np.zeros(len(points), np.int32)
+    for i in range(len(points)):
+        x, y, z, u, v = project(points[i], to_sensor, K)
+        if not (-0.5 <= u < width + 0.5 and -0.5 <= v < height + 0.5):
+            continue
+        row, column = min(int(v + 0.5), height - 1), min(int(u + 0.5), width - 1)
+        if not nearby[row, column] or plane[0] * x + plane[1] * y + plane[2] * z + plane[3] < 0.6 * depth_noise(z):
+            continue
+        nearest = (1.5 * largest_step(z, 1 / K[0, 0])) ** 2
+        for r in range(max(row - 2, 0), min(row + 3, height)):
+            for c in range(max(column - 2, 0), min(column + 3, width)):
+                squared = (grid[r, c, 0] - x) ** 2 + (grid[r, c, 1] - y) ** 2 + (grid[r, c, 2] - z) ** 2
+                if cell_labels[r, c] and squared < nearest:
+                    nearest, labels[i] = squared, cell_labels[r, c]
+    return labels

@@ -1,0 +1,42 @@
+"""What a user may set about perception."""
+
+from dataclasses import dataclass
+
+from ortho_recognition.errors import InputError
+from ortho_recognition.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class CameraSettings(Settings):
+    points: str = setting("", "PointCloud2 topic")
+    depth: str = setting("", "Depth image topic, instead of points")
+    color: str = setting("", "Colour image topic, registered to the depth image")
+    camera_info: str = setting("", "CameraInfo topic; by default the one beside the depth topic")
+    metres_per_unit: float = setting(0.0, "Scale of depth or points; 0 follows their encoding", (0.0, 1000.0))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.points and (self.depth or self.color):
+            raise InputError("give either points, or depth with an optional color, not both")
+
+
+@dataclass(frozen=True)
+class SceneSettings(Settings):
+    frame: str = setting("", "TF frame, z up, in which to give poses; by default the camera's own")
+    workspace: str = setting("", "Limits in metres, 'x_min y_min z_min x_max y_max z_max'; by default none")
+    workspace_frame: str = setting("", "TF frame of the workspace; by default that of the poses")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.limits()
+
+    def limits(self) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
+        if not self.workspace.strip():
+            return None
+        try:
+            values = tuple(float(word) for word in self.workspace.replace(",", " ").split())
+        except ValueError:
+            values = ()
+        if len(values) != 6 or not all(low < high for low, high in zip(values, values[3:], strict=False)):
+            raise InputError(f"workspace must be three lower limits and then three upper ones, not {self.workspace!r}")
+        return values[:3], values[3:]

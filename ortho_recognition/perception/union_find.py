@@ -1,0 +1,34 @@
+"""Disjoint sets over an array of parents, for use inside compiled loops."""
+
+import numpy as np
+
+from ortho_recognition.arrays import Array
+from ortho_recognition.compiled import compiled
+
+
+@compiled
+def root(parent: Array, item: int) -> int:
+    while parent[item] != item:
+        parent[item] = parent[parent[item]]
+        item = parent[item]
+    return item
+
+
+@compiled
+def join(parent: Array, first: int, second: int) -> None:
+    first, second = root(parent, first), root(parent, second)
+    parent[max(first, second)] = min(first, second)
+
+
+@compiled
+def numbered(parent: Array) -> Array:
+    """For each item, the number of its set, counting from 0 in order of first appearance."""
+    numbers = np.full(len(parent), -1, np.int64)
+    count = 0
+    for item in range(len(parent)):
+        top = root(parent, item)
+        if numbers[top] < 0:
+            numbers[top] = count
+            count += 1
+        numbers[item] = numbers[top]
+    return numbers

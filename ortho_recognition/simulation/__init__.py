@@ -1,0 +1,1 @@
+"""Generated objects and scenes, as a Kinect would see them."""

@@ -1,0 +1,1 @@
+"""Readers of messages, bags, folders, point cloud files and datasets."""

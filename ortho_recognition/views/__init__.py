@@ -1,0 +1,1 @@
+"""An object's own frame, and its orthographic views."""
