@@ -1,0 +1,1 @@
+"""From an object cloud to a feature vector."""

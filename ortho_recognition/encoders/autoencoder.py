@@ -1,0 +1,56 @@
+"""The encoder half of a trained autoencoder, for serving."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ortho_recognition.arrays import Array
+from ortho_recognition.encoders.graph import Graph
+from ortho_recognition.errors import InputError
+from ortho_recognition.settings import Settings, setting
+
+AUTOENCODERS = ("dense_ae", "conv_ae", "vae", "aae")
+MORPHOLOGY = {"erosion": cv2.MORPH_ERODE, "opening": cv2.MORPH_OPEN}
+DENSE_WIDTHS = (16, 8, 4, 2)  # times the latent size
+CONV_FILTERS = (16, 8, 8)
+
+
+@dataclass(frozen=True)
+class AutoencoderSettings(Settings):
+    latent_size: int = setting(32, "Length of one view's code", choices=(2, 8, 32, 64))
+    view_size: int = setting(64, "Pixels to a side of a view", choices=(32, 64, 96))
+    cleaning: str = setting("erosion", "What is done to a view before it is encoded", choices=tuple(MORPHOLOGY))
+
+    def prepared(self, views: Array) -> Array:
+        """(N, 1, H, W) views as the network takes them: cleaned, then at its own size."""
+        kernel, size = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), (self.view_size, self.view_size)
+        cleaned = (cv2.morphologyEx(view[0], MORPHOLOGY[self.cleaning], kernel) for view in views)
+        return np.stack([cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in cleaned])[:, None]
+
+
+class LatentNetwork:
+    """From (N, 1, H, W) uint8 views to their codes; for the variational autoencoder, to their means."""
+
+    def __init__(self, weights: Path) -> None:
+        graph = Graph(weights, channels=1)
+        try:
+            about = graph.metadata
+            self.settings = AutoencoderSettings(int(about["latent_size"]), int(about["view_size"]), about["cleaning"])
+            dense = about["model"] == "dense_ae"
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{weights} is not an autoencoder from `ortho train`: {error}") from error
+        x = graph.normalised_input(np.array(0.0), np.array(255.0))
+        if dense:
+            x = graph.node("Flatten", x)
+            for layer in range(len(DENSE_WIDTHS)):
+                x = graph.node("LeakyRelu", graph.linear(x, f"encoder.{2 * layer + 1}"))
+        else:
+            for layer in range(len(CONV_FILTERS)):
+                x = graph.node("LeakyRelu", graph.halved(graph.conv(x, f"encoder.{3 * layer}")))
+            x = graph.node("Flatten", x)
+        self._network = graph.network(graph.linear(x, "code"))
+
+    def __call__(self, views: Array) -> Array:
+        return self._network(self.settings.prepared(views))

@@ -1,0 +1,1 @@
+"""Protocols, baselines, benchmarks and their reports."""

@@ -1,0 +1,1 @@
+"""From feature vectors and their categories to answers."""

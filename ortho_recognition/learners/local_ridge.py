@@ -1,0 +1,177 @@
+"""The default learner: kernel ridge regression, solved at each question over the lessons nearest to it.
+
+Nothing is fitted when a lesson comes. So a lesson counts at once, forgetting is exact, and order cannot matter.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ortho_recognition.arrays import Array, softmax
+from ortho_recognition.compiled import vectorised
+from ortho_recognition.encoders.fusion import COLOR, PICTURE, SHAPE, SIZE, shape_symmetries
+from ortho_recognition.learners.answer import Answer
+from ortho_recognition.learners.base import Learner
+from ortho_recognition.learners.familiarity import spread, squared_distances, strangeness
+
+SKETCH_LENGTH = 192
+SHORTLIST = 128
+NEIGHBOURS = 48
+NEIGHBOURS_PER_CATEGORY = 16  # so that a category with many lessons cannot crowd out one with few
+KERNEL_DECAY = 0.6
+RIDGE = 0.02
+# The squared distance charged for a part that the question has and a lesson lacks: about that of a fair match.
+UNCOMPARED = ((SIZE, 0.03), (COLOR, 0.06), (PICTURE, 0.06))
+NEAR_ZERO = (0.003, 0.02)  # squared distances that noise alone reaches, by geometry and by looks
+RIVAL_RATIO, RIVALRY_STEEPNESS = 2.0, 6.0  # of a category's squared distance to the nearest one's
+UNSIZED_REACH = 2.0  # times the reach: CAD categories vary far more in shape than things on a table
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """P(category) is a softmax of `Evidence.clues`, weighed by the three gains, times a logistic of the
+    category's strangeness, which is one half at a squared distance of `reach`.
+    """
+
+    ridge_gain: float
+    geometry_gain: float
+    looks_gain: float
+    reach: float
+    steepness: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the lessons near a question say.
+
+    Attributes:
+        clues: (3, categories): the ridge score, then minus the log of the squared distance to the nearest lesson,
+            by shape and size, and by colour and picture.
+        spreads: Each category's `spread` by shape and size.
+    """
+
+    names: list[str]
+    clues: Array
+    spreads: Array
+
+    def probabilities(self, calibration: Calibration, tolerance: float = 1.0) -> Array:
+        """Of each category. What they leave of 1 is the probability of something never taught."""
+        ridge, geometry, looks = self.clues
+        # Looks only decide between categories whose geometry fits about equally well.
+        rivalry = 1 / (1 + np.exp(RIVALRY_STEEPNESS * (geometry.max() - geometry - np.log(RIVAL_RATIO))))
+        logits = calibration.ridge_gain * ridge + calibration.geometry_gain * geometry
+        chances = softmax(logits + calibration.looks_gain * rivalry * (looks - looks[geometry.argmax()]))
+        # Looks play no part here, so that a red mug vouches for a white one.
+        strange = strangeness(np.exp(-geometry), self.spreads, tolerance * calibration.reach)
+        return chances / (1 + np.exp(calibration.steepness * strange))
+
+
+class LocalRidge(Learner):
+    def __init__(self, calibration: Calibration) -> None:
+        super().__init__()
+        self._calibration = calibration
+        self._symmetries = shape_symmetries().astype(np.uint32)
+        # Raw generator output, which unlike NumPy's distributions is the same in every version.
+        bits = np.random.PCG64(0).random_raw(SHAPE.stop * SKETCH_LENGTH).reshape(SHAPE.stop, -1) & np.uint64(1)
+        self._projection = ((2.0 * bits - 1) / np.sqrt(SKETCH_LENGTH)).astype(np.float32)
+
+    def rows_for(self, features: Array) -> dict[str, Array]:
+        # Row by row, since a batch's rounding depends on its size, and with it on the order of teaching.
+        sketches = np.array([row @ self._projection for row in features[:, SHAPE]])
+        lengths = (sketches * sketches).sum(axis=1)
+        return {
+            "features": features,
+            "sketches": sketches,
+            "lengths": lengths,
+            "extras": features[:, SIZE.start : COLOR.stop],
+        }
+
+    def answer(self, features: Array) -> list[Answer]:
+        return [self._answer(row) if self.keys else Answer() for row in features]
+
+    def resembling(self, features: Array, count: int) -> Array:
+        return self._neighbourhood(features)[0][:count]
+
+    def evidence(self, query: Array) -> Evidence:
+        rows, turns = self._neighbourhood(query)
+        shapes = _turned_offsets(self.table(), rows, self._symmetries, turns, query)
+        size, color, picture = (_offsets(self.table()[rows, part], query[part], charge) for part, charge in UNCOMPARED)
+        geometry = tuple(map(np.add, squared_distances(shapes), squared_distances(size)))
+        looks = squared_distances(np.hstack([color, picture]))
+        to_query, between = map(np.add, geometry, looks)
+
+        names, labels = np.unique([self.keys[row].category for row in rows], return_inverse=True)
+        kernel = np.exp(-KERNEL_DECAY * between) + RIDGE * np.eye(len(rows))
+        ridge = np.bincount(labels, np.linalg.solve(kernel, np.exp(-KERNEL_DECAY * to_query)))
+        nearest = np.full((len(names), 2), np.inf)
+        np.minimum.at(nearest, labels, np.column_stack([geometry[0], looks[0]]))
+        clues = np.vstack([ridge, -np.log(nearest + NEAR_ZERO).T])
+        spreads = [spread(geometry[1][labels == label][:, labels == label]) for label in range(len(names))]
+        return Evidence(names.tolist(), clues, np.array(spreads))
+
+    def _answer(self, query: Array) -> Answer:
+        evidence = self.evidence(query)
+        chances = evidence.probabilities(self._calibration, UNSIZED_REACH if np.isnan(query[SIZE.start]) else 1)
+        return Answer.from_scores(dict(zip(evidence.names, chances, strict=True)))
+
+    def _neighbourhood(self, query: Array) -> tuple[Array, Array]:
+        """The nearest lessons' rows, and for each the symmetry that brings it closest."""
+        turned = np.empty(self._symmetries.shape, np.float32)
+        np.put_along_axis(turned, self._symmetries.astype(np.intp), query[None, SHAPE], axis=1)
+        extra = _extra_distances(self.table("extras"), query[SIZE.start : COLOR.stop])
+        rows = np.arange(len(self.keys))
+        if len(rows) > SHORTLIST:
+            likeness = ((turned @ self._projection) @ self.table("sketches").T).max(axis=0)
+            rows = self.nearest(self.table("lengths") - 2 * likeness + extra, SHORTLIST)
+        distances, turns = _best_turns(self.table(), rows, turned)
+
+        chosen, taken = [], Counter[str]()
+        for index in self.nearest(distances + extra[rows], SHORTLIST, rows):
+            taken[category := self.keys[rows[index]].category] += 1
+            if taken[category] <= NEIGHBOURS_PER_CATEGORY:
+                chosen.append(index)
+        return rows[chosen[:NEIGHBOURS]], turns[chosen[:NEIGHBOURS]]
+
+
+def _offsets(lessons: Array, query: Array, charge: float) -> Array:
+    """Lessons minus the query, over one part. One that lacks the part lies off the query along an axis of its own."""
+    offsets = lessons - query
+    lacking = np.isnan(offsets[:, :1])
+    return np.hstack([np.where(lacking, 0, offsets), np.sqrt(charge) * (lacking & ~np.isnan(query[0]))])
+
+
+def _extra_distances(lessons: Array, query: Array) -> Array:
+    """Squared distances by size and colour, for ranking only."""
+    total = np.zeros(len(lessons), np.float32)
+    for part, charge in UNCOMPARED[:2]:
+        columns = slice(part.start - SIZE.start, part.stop - SIZE.start)
+        if not np.isnan(query[columns.start]):
+            offsets = lessons[:, columns] - query[columns]
+            squared = np.einsum("nd,nd->n", offsets, offsets)
+            total += np.where(np.isnan(squared), np.float32(charge), squared)
+    return total
+
+
+@vectorised
+def _best_turns(table: Array, rows: Array, turned: Array) -> tuple[Array, Array]:
+    distances, turns = np.full(len(rows), 1e30, np.float32), np.zeros(len(rows), np.int64)
+    for i, row in enumerate(rows):
+        lesson = table[row]
+        for turn in range(len(turned)):
+            query, total = turned[turn], np.float32(0)
+            for k in range(len(query)):
+                total += (lesson[k] - query[k]) * (lesson[k] - query[k])
+            if total < distances[i]:
+                distances[i], turns[i] = total, turn
+    return distances, turns
+
+
+@vectorised
+def _turned_offsets(table: Array, rows: Array, symmetries: Array, turns: Array, query: Array) -> Array:
+    offsets = np.empty((len(rows), symmetries.shape[1]), np.float32)
+    for i, row in enumerate(rows):
+        lesson, order, offset = table[row], symmetries[turns[i]], offsets[i]
+        for k in range(len(order)):
+            offset[k] = lesson[order[k]] - query[k]
+    return offsets

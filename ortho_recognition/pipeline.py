@@ -1,0 +1,45 @@
+"""From camera frames to named objects, in one process and without ROS."""
+
+from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
+from ortho_recognition.perception.settings import SceneSettings
+from ortho_recognition.recognition.recognizer import Recognizer
+from ortho_recognition.recognition.watched_objects import WatchedObjects
+
+
+class Pipeline:
+    """The two nodes' work, back to back.
+
+    Args:
+        encode_everything: Encode each object in each frame, rather than only when its view has changed.
+    """
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        settings: SceneSettings | None = None,
+        encode_everything: bool = False,
+    ) -> None:
+        self.recognizer = recognizer
+        self.perceiver = Perceiver(settings)
+        self._watched = WatchedObjects(recognizer)
+        self._encode_everything = encode_everything
+
+    def process(self, frame: Frame) -> list[TrackedObject]:
+        """The objects on the table, by id. `percept` then holds the frame's scene."""
+        self.percept = self.perceiver.perceive(frame)
+        ids = [track.id for track in self.percept.tracks]
+        changed = [
+            t for t in self.percept.tracks if self._encode_everything or t.has_new_view() or t.id not in self._watched
+        ]
+        self._watched.show({track.id: track.take_view() for track in changed}, ids)
+        return self.percept.objects(self._watched.answers(ids))
+
+    def teach(self, object_id: int, category: str) -> None:
+        """Teach a tracked object from its recent, distinct views."""
+        clouds, features = self._watched.views(object_id)
+        self.recognizer.teach(clouds, category, features)
+
+    def correct(self, object_id: int, category: str) -> int:
+        clouds, features = self._watched.views(object_id)
+        return self.recognizer.correct(clouds, category, features)

@@ -1,0 +1,1 @@
+"""The recogniser, its models and its memory."""

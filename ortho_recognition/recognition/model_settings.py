@@ -1,0 +1,36 @@
+"""What a user may set about recognition. Light to import, since the command line's help needs it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortho_recognition.settings import Settings, setting
+
+MODEL_NAMES = (
+    "fusion",
+    "orthographicnet",
+    "vae",
+    "dense_ae",
+    "conv_ae",
+    "aae",
+    "den",
+    "den_paper",
+    "den_vgg16",
+    "den_custom",
+)
+DEFAULT_MODEL = "fusion"
+
+
+@dataclass(frozen=True)
+class ModelSettings(Settings):
+    model: str = setting(DEFAULT_MODEL, "The encoder and its learner", choices=MODEL_NAMES)
+    weights: str = setting("", "Folder of weights to use instead of the shipped and downloaded ones")
+    pooling: str = setting(
+        "concatenate", "How the three views' features become one", choices=("max", "average", "concatenate")
+    )
+    distance: str = setting("cosine", "Distance for the nearest-neighbour models")
+    k: int = setting(1, "Neighbours that vote in the nearest-neighbour models", (1, 1000))
+    budget: int = setting(20_000, "Most lessons in use at once; the rest stay on disk", (1, 1_000_000))
+
+    @property
+    def weights_folder(self) -> Path | None:
+        return Path(self.weights).expanduser() if self.weights else None

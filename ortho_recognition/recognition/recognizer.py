@@ -1,0 +1,150 @@
+"""Teach, ask, correct and forget."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ortho_recognition.arrays import Array
+from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.errors import InputError
+from ortho_recognition.learners.answer import Answer
+from ortho_recognition.learners.base import Key
+from ortho_recognition.recognition.active_lessons import ActiveLessons
+from ortho_recognition.recognition.category import category_name
+from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.recognition.model_settings import DEFAULT_MODEL, ModelSettings
+from ortho_recognition.recognition.models import build_encoder, build_learner
+from ortho_recognition.recognition.trainer import Trainer
+from ortho_recognition.warm_up import sample_cloud
+
+Objects = ObjectCloud | Iterable[ObjectCloud]
+
+
+class Recognizer:
+    """A model and its memory. Safe to share between threads, and several processes may share one file.
+
+    Args:
+        memory: A file, which is made if need be. None keeps nothing.
+        model: One of `MODEL_NAMES`.
+        train_in_background: Let `teach` return before a network has learned the lesson.
+        options: Any other field of `ModelSettings`.
+    """
+
+    def __init__(
+        self,
+        memory: str | Path | None = None,
+        model: str = DEFAULT_MODEL,
+        *,
+        train_in_background: bool = False,
+        **options: Any,
+    ) -> None:
+        self.settings = ModelSettings(model=model, **options)
+        self._encoder, self._learner = build_encoder(self.settings), build_learner(self.settings)
+        self.memory = Memory(memory)
+        self._lock = threading.RLock()
+        self._lessons = ActiveLessons(self.memory, self._encoder, self._learner, self.settings.budget)
+        self._trainer = Trainer(self._learner, self.memory, f"{model} on {self._encoder.key}", train_in_background)
+        self._revision = 0
+        self._refresh()
+
+    def teach(self, objects: Objects, category: str, features: Array | None = None) -> None:
+        """Returns once the lessons are on disk and learned. `features` saves encoding the objects again."""
+        with self._storing(objects, category, features) as clouds:
+            self.memory.teach(clouds, category)
+
+    def correct(self, objects: Objects, category: str, features: Array | None = None) -> int:
+        """Teach, and retract other names given to the same objects. Returns how many lessons were retracted."""
+        with self._storing(objects, category, features) as clouds:
+            return self.memory.correct(clouds, category)
+
+    def ask(self, obj: ObjectCloud) -> Answer:
+        return self.answer(self.encode([obj]))[0]
+
+    def forget(self, category: str) -> int:
+        """Returns how many lessons the category had."""
+        with self.editing() as memory:
+            return memory.forget(category)
+
+    def undo(self) -> str:
+        """Take back the latest change to the memory, and return its description."""
+        with self.editing() as memory:
+            return memory.undo()
+
+    def categories(self) -> dict[str, int]:
+        """How many lessons each category has."""
+        with self._lock:
+            return self.memory.counts()
+
+    def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
+        for cloud in clouds:
+            if not isinstance(cloud, ObjectCloud):
+                raise InputError(
+                    f"expected an ObjectCloud, not {type(cloud).__name__}: wrap points in ObjectCloud(points)"
+                )
+            cloud.require_shape()
+        return self._encoder.encode(clouds) if clouds else np.zeros((0, 0), np.float32)
+
+    def answer(self, features: Array) -> list[Answer]:
+        """One answer for each row that `encode` gave."""
+        with self._lock:
+            self._refresh()
+            return self._learner.answer(features) if len(features) else []
+
+    def resembling(self, features: Array, count: int) -> list[Key]:
+        """The active lessons most like one row that `encode` gave, nearest first."""
+        with self._lock:
+            self._refresh()
+            return (
+                [self._learner.keys[row] for row in self._learner.resembling(features, count)]
+                if self._learner.keys
+                else []
+            )
+
+    def revision(self) -> int:
+        """A number that rises whenever answers may have changed."""
+        with self._lock:
+            self._refresh()
+            return self._revision
+
+    @contextmanager
+    def editing(self) -> Iterator[Memory]:
+        """The memory, for one transaction. The model has taken in the changes when the block ends."""
+        with self._lock:
+            with self.memory.database.transaction(write=True):
+                yield self.memory
+            self._refresh()
+
+    def warm_up(self) -> None:
+        """Load the compiled loops now, rather than at the first question."""
+        features, spare = self.encode([sample_cloud()]), build_learner(self.settings)
+        spare.add([Key("", b"")], features)
+        spare.answer(features)
+
+    def close(self) -> None:
+        with self._lock:
+            self.memory.close()
+
+    def __enter__(self) -> "Recognizer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _storing(self, objects: Objects, category: str, features: Array | None) -> Iterator[list[ObjectCloud]]:
+        category_name(category)
+        clouds = list(objects) if isinstance(objects, Iterable) else [objects]
+        if not clouds:
+            raise InputError("there is no object to teach")
+        rows = self.encode(clouds) if features is None else features
+        with self.editing():
+            yield clouds
+            self._lessons.features.put({cloud.digest: row.tobytes() for cloud, row in zip(clouds, rows, strict=True)})
+
+    def _refresh(self) -> None:
+        self._revision += self._lessons.synchronise()
+        self._revision += self._trainer.advance()

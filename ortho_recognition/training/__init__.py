@@ -1,0 +1,1 @@
+"""Everything that `ortho train` fits. Only this package and the baseline import PyTorch."""

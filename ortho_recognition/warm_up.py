@@ -1,0 +1,28 @@
+"""Run every compiled loop once, so that the first real frame or question is not the one that waits."""
+
+import numpy as np
+
+from ortho_recognition.arrays import Array
+from ortho_recognition.cloud import ObjectCloud
+
+
+def warm_up_perception() -> None:
+    from ortho_recognition.perception.frame import Frame
+    from ortho_recognition.perception.perceiver import Perceiver
+
+    depth, K = _block_on_a_table(), np.array([[150, 0, 60], [0, 150, 60], [0, 0, 1]])
+    frame, perceiver = Frame.from_depth(depth, K), Perceiver()
+    for each in (frame, Frame.from_depth((1000 * depth).astype(np.uint16), K), Frame.from_points(frame.points)):
+        for track in perceiver.perceive(each).tracks:
+            track.take_view()
+            track.signature.difference(track.signature)
+
+
+def sample_cloud() -> ObjectCloud:
+    return ObjectCloud(np.random.default_rng(0).uniform(-0.05, 0.05, (200, 3)), up=(0, 0, 1))
+
+
+def _block_on_a_table() -> Array:
+    depth = np.ones((120, 120), np.float32)
+    depth[45:75, 45:75] = 0.975
+    return depth
