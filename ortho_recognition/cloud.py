@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ortho_recognition.arrays import Array, as_colors, as_floats, as_vector, unit
+from ortho_recognition.arrays import Array, as_colors, as_floats, as_vector, reaches, unit
 from ortho_recognition.errors import InputError
 
 MAX_POINTS = 2048
@@ -52,7 +52,10 @@ class ObjectCloud:
         self.up = None if up is None else _direction(up)
         self.metric = bool(metric)
         self.origin = None if origin is None else as_vector(origin, "origin")
-        self.crop, self.mask = (None, None) if crop is None else _checked_crop(crop, mask)
+        self.crop: Array | None = None
+        self.mask: Array | None = None
+        if crop is not None:
+            self.crop, self.mask = _checked_crop(crop, mask)
         self.uuid = uuid or None
 
     def arrays(self) -> dict[str, Array]:
@@ -84,7 +87,7 @@ class ObjectCloud:
 
 
 def _kept_rows(points: Array) -> Array:
-    reach = np.abs(points[:, 0]) + np.abs(points[:, 1]) + np.abs(points[:, 2])
+    reach = reaches(points)
     rows = np.flatnonzero((reach > 0) & (reach < MAX_COORDINATE))
     if len(rows) > MAX_POINTS:
         # Not a stride, which would alias with image rows and leave stripes.

@@ -15,6 +15,17 @@ def setting(default: Any, description: str, bounds: tuple[float, float] | None =
     return dataclasses.field(default=default, metadata={"about": description, "bounds": bounds, "choices": choices})
 
 
+def boxes(name: str, text: str) -> list[tuple[tuple[float, ...], tuple[float, ...]]]:
+    """Lower and upper corners, from 'x_min y_min z_min x_max y_max z_max' groups separated by semicolons."""
+    try:
+        groups = [tuple(map(float, part.replace(",", " ").split())) for part in text.split(";") if part.strip()]
+    except ValueError:
+        groups = [()]
+    if not all(len(values) == 6 and all(values[axis] < values[axis + 3] for axis in range(3)) for values in groups):
+        raise InputError(f"{name} must be three lower limits and then three upper ones, not {text!r}")
+    return [(values[:3], values[3:]) for values in groups]
+
+
 @dataclass(frozen=True)
 class Settings:
     """Base of every group of settings. Construction refuses a value outside its bounds or choices."""

@@ -1,6 +1,5 @@
 """The encoder half of a trained autoencoder, for serving."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -9,25 +8,18 @@ import numpy as np
 from ortho_recognition.arrays import Array
 from ortho_recognition.encoders.graph import Graph
 from ortho_recognition.errors import InputError
-from ortho_recognition.settings import Settings, setting
+from ortho_recognition.recognition.model_settings import AutoencoderSettings
 
-AUTOENCODERS = ("dense_ae", "conv_ae", "vae", "aae")
 MORPHOLOGY = {"erosion": cv2.MORPH_ERODE, "opening": cv2.MORPH_OPEN}
 DENSE_WIDTHS = (16, 8, 4, 2)  # times the latent size
 CONV_FILTERS = (16, 8, 8)
 
 
-@dataclass(frozen=True)
-class AutoencoderSettings(Settings):
-    latent_size: int = setting(32, "Length of one view's code", choices=(2, 8, 32, 64))
-    view_size: int = setting(64, "Pixels to a side of a view", choices=(32, 64, 96))
-    cleaning: str = setting("erosion", "What is done to a view before it is encoded", choices=tuple(MORPHOLOGY))
-
-    def prepared(self, views: Array) -> Array:
-        """(N, 1, H, W) views as the network takes them: cleaned, then at its own size."""
-        kernel, size = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), (self.view_size, self.view_size)
-        cleaned = (cv2.morphologyEx(view[0], MORPHOLOGY[self.cleaning], kernel) for view in views)
-        return np.stack([cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in cleaned])[:, None]
+def prepared(views: Array, settings: AutoencoderSettings) -> Array:
+    """(N, 1, H, W) views as the network takes them: cleaned, then at its own size."""
+    kernel, size = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), (settings.view_size, settings.view_size)
+    cleaned = (cv2.morphologyEx(view[0], MORPHOLOGY[settings.cleaning], kernel) for view in views)
+    return np.stack([cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in cleaned])[:, None]
 
 
 class LatentNetwork:
@@ -53,4 +45,4 @@ class LatentNetwork:
         self._network = graph.network(graph.linear(x, "code"))
 
     def __call__(self, views: Array) -> Array:
-        return self._network(self.settings.prepared(views))
+        return self._network(prepared(views, self.settings))

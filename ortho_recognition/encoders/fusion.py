@@ -55,6 +55,16 @@ class FusionEncoder:
         return features
 
 
+def without(features: Array, parts: Sequence[str]) -> Array:
+    """As if no object had these of "shape", "size" and "color". For ablations."""
+    features = features.copy()
+    for part in parts:
+        features[:, {"shape": SHAPE, "size": SIZE, "color": slice(COLOR.start, None)}[part]] = (
+            0 if part == "shape" else np.nan
+        )
+    return features
+
+
 @cache
 def shape_symmetries() -> Array:
     """(8, length of SHAPE) permutations. A quarter turn swaps the front view's features with the side view's."""

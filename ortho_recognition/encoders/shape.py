@@ -121,9 +121,8 @@ def _quadratic(lines: Array) -> Array:
 
 def _shrunk(views: Array) -> Array:
     rows = views.reshape(-1, VIEW_OVERSAMPLING, views.shape[2]).sum(axis=1, dtype=np.float32)
-    return sum(rows[:, start::VIEW_OVERSAMPLING] for start in range(VIEW_OVERSAMPLING)) / np.float32(
-        255 * VIEW_OVERSAMPLING**2
-    )
+    columns = [rows[:, start::VIEW_OVERSAMPLING] for start in range(VIEW_OVERSAMPLING)]
+    return np.sum(columns, axis=0) / np.float32(255 * VIEW_OVERSAMPLING**2)
 
 
 @vectorised
@@ -196,7 +195,7 @@ def _about_the_axis(points: Array, stretched: Array, normals: Array) -> tuple[Ar
 
 
 @compiled
-def _pooled(places: Array, weights: Array, channels: Array, shape: tuple[int, int, int, int]) -> Array:
+def _pooled(places: Array, weights: Array, channels: Array, shape: tuple[int, ...]) -> Array:
     """Spread each point's channels over the eight cells around its place in [-1, 1], and take square roots."""
     grid = np.zeros((shape[0] + 1, shape[1] + 1, shape[2] + 1, shape[3]), np.float32)
     for i in range(len(places)):

@@ -24,9 +24,10 @@ class EachViewEncoder:
     network: Callable[[Array], Array]
     view_size: int
     pooling: str
+    evened: bool
 
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
-        views = np.concatenate([three_views(cloud, self.view_size) for cloud in clouds])
+        views = np.concatenate([three_views(cloud, self.view_size, self.evened) for cloud in clouds])
         return POOLINGS[self.pooling](self.network(views[:, None]).reshape(len(clouds), 3, -1))
 
 

@@ -11,7 +11,7 @@ from ortho_recognition.arrays import Array, softmax, unit
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.learners.base import Learner, State
 from ortho_recognition.learners.den_tasks import DenRecipe, first_task, held_out_split, later_task, rehearse
-from ortho_recognition.learners.familiarity import familiarity
+from ortho_recognition.learners.familiarity import familiarities
 from ortho_recognition.learners.perceptron import Perceptron
 
 INPUT_LENGTH = 20.0
@@ -31,13 +31,13 @@ class Den(Learner):
         outputs = {name: output for output, name in enumerate(self._learned) if name in self.counts}
         if not outputs:
             return [Answer() for _ in features]
-        logits = np.zeros((len(features), 1)) if self.network is None else self.network.logits(_inputs(features))
-        answers, names = [], list(outputs)
-        for row, chances in zip(features, softmax(logits[:, list(outputs.values())]), strict=True):
-            best = names[chances.argmax()]
-            known = familiarity(row, self.table()[[key.category == best for key in self.keys]], self._reach)
-            answers.append(Answer.from_scores(dict(zip(names, known * chances, strict=True))))
-        return answers
+        logits = np.zeros((len(features), 1)) if self.network is None else self.network.logits(network_inputs(features))
+        chances, names = softmax(logits[:, list(outputs.values())]), list(outputs)
+        best = chances.argmax(axis=1)
+        for output in np.unique(best):
+            lessons = self.table()[[key.category == names[output] for key in self.keys]]
+            chances[best == output] *= familiarities(features[best == output], lessons, self._reach)[:, None]
+        return [Answer.from_scores(dict(zip(names, row.tolist(), strict=True))) for row in chances]
 
     def pending_training(self) -> Callable[[], State] | None:
         if self._checked_edits == self.edits:
@@ -64,7 +64,7 @@ class Den(Learner):
         features, kept_outputs = self.table()[np.array(order)[rows]], np.isin(list(self._learned), still_taught)
 
         def job() -> State:
-            data, held_out = held_out_split(_inputs(features), labels[rows], self._recipe.balanced, rng)
+            data, held_out = held_out_split(network_inputs(features), labels[rows], self._recipe.balanced, rng)
             if network is None:
                 return _state(first_task(data, held_out, len(learned), self._recipe, rng), learned)
             network.keep_units(2, kept_outputs)
@@ -81,7 +81,7 @@ class Den(Learner):
             self.network = Perceptron([state[f"weights{i}"] for i in range(3)], [state[f"biases{i}"] for i in range(3)])
 
 
-def _inputs(features: Array) -> Array:
+def network_inputs(features: Array) -> Array:
     return (INPUT_LENGTH * unit(features)).astype(np.float32)
 
 

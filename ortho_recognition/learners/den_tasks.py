@@ -31,7 +31,7 @@ class DenRecipe:
 
 
 PAPER = DenRecipe((1024, 256), Regime(50, 5, 1e-3, l1=1e-3, drift=0.09), rehearsal=20, balanced=False)
-TUNED = DenRecipe((256, 256), Regime(8, 128, 5e-4, l1=1e-6, drift=1e-3), rehearsal=100, balanced=True)
+TUNED = DenRecipe((256, 256), Regime(8, 128, 5e-4, l1=1e-6, drift=1e-3), rehearsal=200, balanced=True)
 
 
 def rehearse(labels: Array, changed: Array, least: int, rng: Generator) -> Array:
@@ -79,8 +79,8 @@ def later_task(
 
 def selected_units(network: Perceptron, outputs: Array) -> list[Array]:
     """Breadth-first from the given outputs: a mask, for each hidden layer, of the units that reach them."""
-    second = network.weights[2][:, outputs].any(axis=1)
-    return [network.weights[1][:, second].any(axis=1), second]
+    second = np.count_nonzero(network.weights[2][:, outputs], axis=1) > 0
+    return [np.count_nonzero(network.weights[1][:, second], axis=1) > 0, second]
 
 
 def expand(network: Perceptron, data: Examples, held_out: Examples, regime: Regime, rng: Generator) -> None:

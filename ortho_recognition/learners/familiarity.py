@@ -1,6 +1,7 @@
 """Whether an object is near enough to a category's lessons to be named at all."""
 
 import json
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -41,13 +42,16 @@ def strangeness(nearest: Any, spreads: Any, reach: float) -> Any:
     return np.log((nearest + 1e-9) / np.maximum(reach, SPREAD_TOLERANCE * spreads))
 
 
-def relative_distances(features: Array, lessons: Array) -> tuple[Array, Array]:
-    """`squared_distances` for the nearest lessons, in units of the query's length."""
-    offsets = (lessons - features) / (np.linalg.norm(features) + 1e-9)
-    return squared_distances(offsets[np.argsort(np.einsum("nd,nd->n", offsets, offsets))[:NEAREST_LESSONS]])
+def relative_distances(queries: Array, lessons: Array) -> Iterator[tuple[Array, Array]]:
+    """For each query, `squared_distances` to its nearest lessons, in units of its own length."""
+    ranking = np.einsum("nd,nd->n", lessons, lessons) - 2 * queries @ lessons.T
+    for query, nearest in zip(queries, np.argsort(ranking, axis=1)[:, :NEAREST_LESSONS], strict=True):
+        yield squared_distances((lessons[nearest] - query) / (np.linalg.norm(query) + 1e-9))
 
 
-def familiarity(features: Array, lessons: Array, reach: float) -> float:
+def familiarities(queries: Array, lessons: Array, reach: float) -> Array:
     """The unknown rule of the papers' models, which on their own name everything: from 1 for a lesson itself to 0."""
-    to_query, between = relative_distances(features, lessons)
-    return float(1 / (1 + np.exp(STEEPNESS * strangeness(to_query.min(), spread(between), reach))))
+    nearest, spreads = np.array(
+        [(own.min(), spread(between)) for own, between in relative_distances(queries, lessons)]
+    ).T
+    return 1 / (1 + np.exp(STEEPNESS * strangeness(nearest, spreads, reach)))

@@ -7,7 +7,7 @@ from ortho_recognition.errors import unknown_choice
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.learners.base import Learner
 from ortho_recognition.learners.distances import DISTANCES, pairwise
-from ortho_recognition.learners.familiarity import NEAREST_LESSONS, familiarity
+from ortho_recognition.learners.familiarity import NEAREST_LESSONS, familiarities
 
 
 class NearestNeighbours(Learner):
@@ -31,7 +31,7 @@ class NearestNeighbours(Learner):
         names, labels = np.unique([self.keys[row].category for row in rows], return_inverse=True)
         votes = tally(labels[None], len(names))[0]
         alike = [row for row in nearby if self.keys[row].category == names[votes.argmax()]]
-        known = familiarity(features, self.table()[alike], self._reach)
+        [known] = familiarities(features[None], self.table()[alike], self._reach)
         return Answer.from_scores(dict(zip(names.tolist(), known * votes / votes.sum(), strict=True)))
 
 

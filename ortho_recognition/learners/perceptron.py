@@ -175,11 +175,13 @@ def _update(parameter: _Parameter, gradient: Array, regime: Regime, step: int, h
     adam = regime.optimizer == "adam"
     rate = regime.learning_rate * (np.sqrt(1 - 0.999**step) / (1 - 0.9**step) if adam else 10)
     rates = np.array([rate, regime.l1, 2 * regime.drift], np.float32)
+    mean, square = parameter.moments.reshape(2, -1)
     _step(
         parameter.values.ravel(),
         parameter.before.ravel(),
         gradient.ravel(),
-        *parameter.moments.reshape(2, -1),
+        mean,
+        square,
         rates,
         adam,
     )

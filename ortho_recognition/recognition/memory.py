@@ -110,9 +110,7 @@ class Memory:
                 "UPDATE lessons SET retracted_by = NULL WHERE retracted_by = ? RETURNING category, digest", action
             ).fetchall()
             for table in ("clouds", "cache"):
-                orphaned = (
-                    f"DELETE FROM {table} WHERE digest = :d AND NOT EXISTS (SELECT 1 FROM lessons WHERE digest = :d)"
-                )
+                orphaned = f"DELETE FROM {table} WHERE digest = :d AND :d NOT IN (SELECT digest FROM lessons)"
                 sql.executemany(orphaned, ({"d": digest} for _, digest in removed))
             sql.execute("DELETE FROM actions WHERE id = ?", action)
             self.touched.update(category for category, _ in removed + restored)

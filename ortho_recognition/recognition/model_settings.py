@@ -17,6 +17,7 @@ MODEL_NAMES = (
     "den_vgg16",
     "den_custom",
 )
+AUTOENCODERS = ("dense_ae", "conv_ae", "vae", "aae")
 DEFAULT_MODEL = "fusion"
 
 
@@ -34,3 +35,10 @@ class ModelSettings(Settings):
     @property
     def weights_folder(self) -> Path | None:
         return Path(self.weights).expanduser() if self.weights else None
+
+
+@dataclass(frozen=True)
+class AutoencoderSettings(Settings):
+    latent_size: int = setting(32, "Length of one view's code", choices=(2, 8, 32, 64))
+    view_size: int = setting(64, "Pixels to a side of a view", choices=(32, 64, 96))
+    cleaning: str = setting("erosion", "What is done to a view before it is encoded", choices=("erosion", "opening"))

@@ -46,7 +46,7 @@ class WatchedObjects:
     def show(self, clouds: Mapping[int, ObjectCloud], in_view: Iterable[int] = ()) -> None:
         """Take a new view of each object in `clouds`. Objects that are in neither argument age out."""
         for object_id in [*filter(self.__contains__, in_view), *clouds]:
-            self._objects[object_id] = self._objects.pop(object_id, None) or _Watched()
+            self._objects[object_id] = self._objects.pop(object_id, _Watched())
         usable = {object_id: cloud for object_id, cloud in clouds.items() if self._is_usable(object_id, cloud)}
         for (object_id, cloud), features in zip(
             usable.items(), self._recognizer.encode([*usable.values()]), strict=True

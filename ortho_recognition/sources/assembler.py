@@ -89,10 +89,8 @@ class FrameAssembler:
         if not self._expects_color or not self._colors:
             return self._expects_color and now - (self._started or 0.0) < COLOR_SILENCE
         latest = self._colors[-1]
-        if (
-            latest.message.header.frame_id != header.frame_id
-            or (now - latest.time > COLOR_SILENCE
-            and self.color_problem)
+        if latest.message.header.frame_id != header.frame_id or (
+            now - latest.time > COLOR_SILENCE and self.color_problem
         ):
             return False
         return (

@@ -64,17 +64,14 @@ class DepthFolder:
     def arrivals(self) -> Iterator[Arrival]:
         for number, name in enumerate(self.names, 1):
             time = number / FOLDER_RATE
-            header = messages.header(time)
             try:
                 depth, color = self.depth(name), self._color_file(name)
-                colors = color and read_image(color, color=True)
+                colors = read_image(color, color=True) if color else None
             except InputError as error:
                 yield Arrival("error", error, time, name)
                 continue
-            yield Arrival("camera_info", messages.camera_info_message(header, self.K, *depth.shape), time)
-            if colors is not None:
-                yield Arrival("color", messages.image_message(header, colors), time)
-            yield Arrival("depth", messages.image_message(header, depth), time, name)
+            for role, message in messages.camera_messages(messages.header(time), depth, self.K, colors).items():
+                yield Arrival(role, message, time, name)
 
     def _color_file(self, name: str) -> Path | None:
         files = (self._files.get(f"{name.lower()}-color.{suffix}") for suffix in ("jpg", "jpeg", "png"))

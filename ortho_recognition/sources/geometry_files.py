@@ -85,6 +85,6 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
         raise InputError("its faces name vertices that are missing or not finite")
     if not whole.area > 0:
         raise InputError("its faces have no area")
-    colors = np.array(whole.visual.face_colors[:, :3]) if whole.visual.defined else None
-    mesh = Mesh(np.array(whole.vertices), np.array(whole.faces), colors)
+    face_colors = np.array(whole.visual.face_colors[:, :3]) if whole.visual.defined else None
+    mesh = Mesh(np.array(whole.vertices), np.array(whole.faces), face_colors)
     return mesh.moved(rotation=GLTF_TO_Z_UP) if kind == "glb" else mesh

@@ -25,6 +25,16 @@ def header(time: float, frame_id: str = OPTICAL_FRAME) -> Any:
     return _make("std_msgs/msg/Header", _make("builtin_interfaces/msg/Time", whole, nanoseconds), frame_id)
 
 
+def camera_messages(stamped: Any, depth: Array, K: Array, colors: Array | None) -> dict[str, Any]:
+    """By role, with the depth last, so that nothing is still to come when it arrives."""
+    color = {} if colors is None else {"color": image_message(stamped, colors)}
+    return {
+        "camera_info": camera_info_message(stamped, K, *depth.shape),
+        **color,
+        "depth": image_message(stamped, depth),
+    }
+
+
 def image_message(stamped: Any, pixels: Array) -> Any:
     height, width = pixels.shape[:2]
     data = np.ascontiguousarray(pixels).view(np.uint8).ravel()

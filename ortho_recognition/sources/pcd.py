@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import pypcd4
+from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
@@ -35,7 +35,7 @@ def read_pcd(path: Path) -> tuple[Array, Array | None]:
     return points_and_colors({name: records[name] for name in records.dtype.names or ()})
 
 
-def _split(content: bytes) -> tuple[pypcd4.MetaData, bytes]:
+def _split(content: bytes) -> tuple[MetaData, bytes]:
     end = DATA_LINE.search(content, endpos=65536)
     if end is None:
         raise InputError("it has no PCD header that ends in a DATA line")
@@ -48,14 +48,14 @@ def _split(content: bytes) -> tuple[pypcd4.MetaData, bytes]:
     header.pop("VERSION", None)
     header.setdefault("COUNT", ["1"] * len(header["FIELDS"]))
     header.setdefault("POINTS", [str(int(header["WIDTH"][0]) * int(header.get("HEIGHT", "1")[0]))])
-    metadata = pypcd4.MetaData.parse_header([" ".join([key, *words]) for key, words in header.items()])
+    metadata = MetaData.parse_header([" ".join([key, *words]) for key, words in header.items()])
     require_frame_size(metadata.points)
     if sum(metadata.count) > MAX_VALUES_PER_POINT:
         raise InputError(f"a point may have {MAX_VALUES_PER_POINT} values, and these have {sum(metadata.count)}")
     return metadata, content[end.end() :]
 
 
-def _ascii_records(metadata: pypcd4.MetaData, body: bytes) -> Array:
+def _ascii_records(metadata: MetaData, body: bytes) -> Array:
     kind = metadata.build_dtype()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about an empty body, which the caller judges
@@ -72,7 +72,7 @@ def _ascii_records(metadata: pypcd4.MetaData, body: bytes) -> Array:
     return records
 
 
-def _binary_records(metadata: pypcd4.MetaData, body: bytes) -> Array:
+def _binary_records(metadata: MetaData, body: bytes) -> Array:
     needed = metadata.points * metadata.build_dtype().itemsize
     if metadata.data == "binary" or not needed:
         whole = len(body) >= needed
@@ -81,10 +81,12 @@ def _binary_records(metadata: pypcd4.MetaData, body: bytes) -> Array:
         whole = compressed + 8 <= len(body) and needed <= expanded <= MAX_LZF_RATIO * compressed
     if not whole:
         raise InputError(f"it is cut short: its data is too small for {metadata.points:,} points")
-    return np.asarray(pypcd4.PointCloud.from_fileobj(io.BytesIO(metadata.compose_header().encode() + body)).pc_data)
+    return np.asarray(
+        PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(metadata.compose_header().encode() + body))).pc_data
+    )
 
 
 def write_pcd(path: Path, points: Array, colors: Array | None) -> None:
     names, data = pack_points(points, colors)
     rows = data.view("<f4").reshape(-1, len(names))
-    pypcd4.PointCloud.from_points(rows, names, [np.float32] * len(names)).save(path, pypcd4.Encoding.BINARY)
+    PointCloud.from_points(rows, names, [np.float32] * len(names)).save(path, Encoding.BINARY)

@@ -1,7 +1,7 @@
 """Find the camera among a bag's topics or a running system's."""
 
 from dataclasses import replace
-from os.path import commonprefix
+from os.path import commonpath
 
 from ortho_recognition.errors import InputError
 from ortho_recognition.perception.settings import CameraSettings
@@ -54,7 +54,9 @@ def choose_topics(camera: CameraSettings, offered: dict[str, str]) -> CameraSett
     clouds = [topic for topic, kind in sorted(offered.items()) if kind == CLOUD]
     if len(depths) == 1:
         colors = [topic for topic in images if not any(word in topic for word in NOT_COLOR)]
-        nearest = max(colors, key=lambda topic: (len(commonprefix([topic, depths[0]])), "rect" in topic), default="")
+        nearest = max(
+            colors, key=lambda topic: (len(commonpath([f"/{topic}", f"/{depths[0]}"])), "rect" in topic), default=""
+        )
         return choose_topics(replace(camera, depth=depths[0], color=camera.color or nearest), offered)
     clouds = [topic for topic in clouds if "registered" in topic] or clouds
     if not depths and len(clouds) == 1:

@@ -32,7 +32,7 @@ def read_crop(depth_file: Path) -> ObjectCloud:
         reach = np.median(seen) * max(depth.shape) / FOCAL
         depth = np.where(mask & (np.abs(depth - np.median(seen)) < reach), depth, 0)
     # The corner counts from 1, as in MATLAB.
-    K = [[FOCAL, 0, CENTRE[0] - left], [0, FOCAL, CENTRE[1] - top], [0, 0, 1]]
+    K = np.array([[FOCAL, 0, CENTRE[0] - left], [0, FOCAL, CENTRE[1] - top], [0, 0, 1]])
     frame = Frame.from_depth(depth * mask, K, colors)
     cloud = frame.cut_out(np.flatnonzero(frame.grid[..., 2]), np.array([0.0, -1.0, 0.0]))
     cloud.up = None  # the camera's pitch is not recorded

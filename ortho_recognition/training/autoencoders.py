@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ortho_recognition.encoders.autoencoder import CONV_FILTERS, DENSE_WIDTHS, AutoencoderSettings
+from ortho_recognition.encoders.autoencoder import CONV_FILTERS, DENSE_WIDTHS
+from ortho_recognition.recognition.model_settings import AutoencoderSettings
 
-ADVERSARIAL_WEIGHT = 2e-4  # beside a mean squared error per pixel
+ADVERSARIAL_WEIGHT = 4e-3  # beside a mean squared error per pixel
 
 
 class Autoencoder(nn.Module):

@@ -104,7 +104,7 @@ def _with_twins_named_apart(data: Encoded, lessons: Array, questions: Array, rng
 
 def _reach(data: Encoded, rng: Generator) -> float:
     gaps = [
-        relative_distances(data.features[row], data.features[own])[0].min()
+        next(relative_distances(data.features[[row]], data.features[own]))[0].min()
         for lessons, questions in episodes(data, EPISODES, rng)
         for row in questions
         if len(own := lessons[data.labels[lessons] == data.labels[row]])

@@ -48,6 +48,7 @@ def fit(model: Any, images: Array, labels: Array, job: dict[str, Any], checkpoin
             history.append(dict(means))
             bar.set_postfix(means)
             _save(checkpoint, model, optimizer, job, history)
+    torch.set_flush_denormal(False)
     model.cpu().eval()
     return history
 

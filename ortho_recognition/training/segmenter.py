@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 from tqdm import tqdm
 
 from ortho_recognition.arrays import Array
@@ -15,7 +15,7 @@ from ortho_recognition.perception.merging import MergeModel, merge_patches
 from ortho_recognition.perception.pair_features import FEATURES
 from ortho_recognition.perception.patches import find_patches
 from ortho_recognition.perception.table import find_table
-from ortho_recognition.simulation import scenes
+from ortho_recognition.simulation.rough_scenes import rough_shot
 from ortho_recognition.sources.shot import Shot
 
 HIDDEN = (96, 48)
@@ -38,12 +38,12 @@ def train_segmenter(real: Sequence[Shot], generated: int, epochs: int, seed: int
             samples += _sampled_pairs(example, model, rng)
         tensors = _fit(np.concatenate(samples), epochs)
         model = MergeModel(tensors)
-    save_file(tensors, output)
+    output.write_bytes(save(tensors))
 
 
 def _training_shots(real: Sequence[Shot], generated: int, rng: np.random.Generator) -> Iterator[Shot]:
     for _ in range(generated):
-        yield scenes.cluttered_shot(rng)
+        yield rough_shot(rng)
     for shot in real:
         # Each of the grid's four phases, plain and mirrored, has its own noise and patches.
         for top, left, step in [(top, left, step) for top in (0, 1) for left in (0, 1) for step in (1, -1)]:
@@ -112,7 +112,7 @@ def _fit(samples: Array, epochs: int) -> dict[str, Array]:
             schedule.step()
         progress.set_postfix(loss=loss.item())
     with torch.no_grad():
-        linears[0].weight /= deviation
-        linears[0].bias -= linears[0].weight @ mean
+        linears[0].weight.div_(deviation)
+        linears[0].bias.sub_(linears[0].weight @ mean)
     tensors = {f"weight{i}": np.ascontiguousarray(linear.weight.detach().numpy().T) for i, linear in enumerate(linears)}
     return tensors | {f"bias{i}": linear.bias.detach().numpy() for i, linear in enumerate(linears)}

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.encoders.autoencoder import AutoencoderSettings
+from ortho_recognition.encoders.autoencoder import prepared
 from ortho_recognition.encoders.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
 from ortho_recognition.errors import InputError
+from ortho_recognition.recognition.model_settings import AutoencoderSettings
 from ortho_recognition.recognition.models import DEN_VIEW_SIZE
 from ortho_recognition.sources.images import encode_image
 from ortho_recognition.training.autoencoders import Autoencoder
@@ -27,8 +28,8 @@ def train_autoencoder(
     model: str, settings: AutoencoderSettings, examples: Examples, epochs: int, seed: int, folder: Path, resume: bool
 ) -> History:
     """Writes MODEL.safetensors, a checkpoint, and pictures of the loss and of reconstructions. Labels go unused."""
-    views = settings.prepared(
-        np.concatenate([three_views(cloud, settings.view_size) for _, cloud in examples])[:, None]
+    views = prepared(
+        np.concatenate([three_views(cloud, settings.view_size) for _, cloud in examples])[:, None], settings
     )
     torch.manual_seed(seed)
     network = Autoencoder(model, settings)

@@ -22,9 +22,14 @@ FARTHEST_GREY = 64
 SPLAT_PER_SPACING = 1.3
 
 
-def three_views(cloud: ObjectCloud, size: int) -> Array:
-    """The top, front and side views: (3, size, size) uint8, nearer is brighter, 0 is background."""
-    return draw_views(align(cloud).points, size)
+def three_views(cloud: ObjectCloud, size: int, evened: bool = False) -> Array:
+    """The top, front and side views: (3, size, size) uint8, nearer is brighter, 0 is background.
+
+    `evened` stretches the shorter sides, halfway to a cube on a log scale. A thin object then shows more detail, and
+    proportions count for less but still count.
+    """
+    points = align(cloud).points
+    return draw_views(points / np.sqrt(np.maximum(np.abs(points).max(axis=0), 0.1)) if evened else points, size)
 
 
 def draw_views(points: Array, size: int, views: Array = THREE_VIEWS) -> Array:

@@ -1,0 +1,3 @@
+from ortho_recognition.cli.main import main
+
+main()
