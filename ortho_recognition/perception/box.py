@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ortho_recognition.arrays import Array, transformed, yaw_rotation
+from ortho_recognition.arrays import Array, yaw_rotation
 from ortho_recognition.compiled import compiled
 from ortho_recognition.views.object_frame import footprint_yaw
 
@@ -33,13 +33,14 @@ class Box:
     def moved(self, transform: Array) -> "Box":
         return Box(transform @ self.pose, self.size, self.round)
 
-    def corners(self) -> Array:
-        """(8, 3) in the parent's frame; the bits of a corner's index give its side along x, y and z."""
-        return transformed(self.pose, (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * self.size)
-
-    def distance_to(self, point: Array) -> float:
-        """Metres from a point in the parent's frame; 0 inside."""
-        return float(np.linalg.norm(np.maximum(np.abs((point - self.centre) @ self.pose[:3, :3]) - self.size / 2, 0)))
+    def distances(self, points: Array) -> Array:
+        """Metres from (..., 3) points in the parent's frame, and 0 inside. A round object counts as a cylinder."""
+        local = np.abs((points - self.centre) @ self.pose[:3, :3])
+        x, y, z = (local[..., axis] for axis in range(3))
+        length, width, height = self.size / 2
+        if self.round and length == width:
+            x, y = np.hypot(x, y), 0 * y
+        return np.sqrt(np.maximum(x - length, 0) ** 2 + np.maximum(y - width, 0) ** 2 + np.maximum(z - height, 0) ** 2)
 
     def turned_like(self, earlier: "Box") -> "Box":
         """The same box, with whichever of its equivalent x axes is nearest to the earlier one's."""
@@ -110,10 +111,10 @@ def _fit_revolution(points: Array, normals: Array, bottom: float, top: float) ->
     widest = np.sort(radius[fitting] - error[fitting])[int(0.97 * len(fitting))]
     # Flat faces fit a wide enough circle too, but cover little of it, and their normals do not follow it.
     around_x = around_y = askew = 0.0
-    for i in fitting:
-        dx, dy = (points[i, 0] - x) / radius[i], (points[i, 1] - y) / radius[i]
+    for j in fitting:
+        dx, dy = (points[j, 0] - x) / radius[j], (points[j, 1] - y) / radius[j]
         around_x, around_y = around_x + dx / len(fitting), around_y + dy / len(fitting)
-        askew += abs(dx * normals[i, 1] - dy * normals[i, 0]) / len(fitting)
+        askew += abs(dx * normals[j, 1] - dy * normals[j, 0]) / len(fitting)
     return x, y, widest, np.hypot(around_x, around_y) < 0.9 and askew < 0.27
 
 

@@ -24,10 +24,10 @@ class Foreground(NamedTuple):
         cells: Flat indices into the frame's grid.
         colors: CIE Lab divided by 100; zero where the frame has no colour.
         depth: Metres along the optical axis.
-        beyond: Metres outside the table's outline; negative inside.
+        beyond: Metres outside the table's outline; negative inside. What is nearly on a wall counts as outside.
         pairs: (E, 2) cells that are neighbours in the image, however far apart in space.
         attached: True where the surface runs on into something that is not on the table.
-        clipped: True where the image's border, or something nearer that is not on the table, may hide more.
+        clipped: 2 where the image's border may hide more, 1 where something nearer that is not on the table may.
         pitch: Radians from one cell to the next.
     """
 
@@ -83,8 +83,11 @@ def _raised_cells(grid: Array, to_table: Array, edges: Array, walls: Array) -> t
             continue
         index[cell] = count
         for wall in range(len(walls)):
-            if walls[wall, 0] * x + walls[wall, 1] * y + walls[wall, 2] * z + walls[wall, 3] < 2 * depth_noise(z):
+            off_wall = walls[wall, 0] * x + walls[wall, 1] * y + walls[wall, 2] * z + walls[wall, 3]
+            if off_wall < 2 * depth_noise(z):
                 index[cell] = NOTHING
+            elif off_wall < 0.005 + 4 * depth_noise(z):
+                outside = OVERHANG
         if index[cell] == count:
             cells[count], beyond[count] = cell, outside
             points[count, 0], points[count, 1], points[count, 2] = along, across, height
@@ -128,7 +131,7 @@ def _normals(grid: Array, cells: Array, pitch: float) -> Array:
 def _neighbours(grid: Array, index: Array, cells: Array, pitch: float) -> tuple[Array, Array, Array]:
     height, width = index.shape
     pairs, count = np.empty((2 * len(cells), 2), np.int64), 0
-    attached, clipped = np.zeros(len(cells), np.bool_), np.zeros(len(cells), np.bool_)
+    attached, clipped = np.zeros(len(cells), np.bool_), np.zeros(len(cells), np.uint8)
     for i, cell in enumerate(cells):
         row, column = divmod(cell, width)
         z = grid[row, column, 2]
@@ -136,7 +139,7 @@ def _neighbours(grid: Array, index: Array, cells: Array, pitch: float) -> tuple[
             for step in range(1, MAX_HOLE + 2):
                 v, u = row + step * down, column + step * right
                 if not (0 <= v < height and 0 <= u < width):
-                    clipped[i] = True
+                    clipped[i] = 2
                     break
                 if grid[v, u, 2] == 0:
                     continue
@@ -145,6 +148,6 @@ def _neighbours(grid: Array, index: Array, cells: Array, pitch: float) -> tuple[
                     count += 1
                 elif index[v, u] == ELSEWHERE:
                     attached[i] |= abs(grid[v, u, 2] - z) < largest_step(z, pitch)
-                    clipped[i] |= grid[v, u, 2] < z
+                    clipped[i] = max(clipped[i], grid[v, u, 2] < z)
                 break
     return pairs[:count], attached, clipped

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ortho_recognition.arrays import Array, as_colors, as_floats
+from ortho_recognition.arrays import Array, as_colors, as_floats, reaches
 from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.compiled import compiled
 from ortho_recognition.errors import InputError
@@ -51,7 +51,7 @@ class Frame:
         require_frame_size(given.size)
         scale = (1.0 if given.dtype.kind == "f" else 0.001) if metres_per_unit is None else _scale(metres_per_unit)
         values = np.ascontiguousarray(given if given.dtype == np.uint16 else as_floats(given, "depth"))
-        _require_metres(values[::7, ::7].ravel().astype(float) * scale)
+        _require_metres(values[::7, ::7].ravel(), scale)
         intrinsics = _checked_intrinsics(K)
         stride = max(round(intrinsics[0, 0] / GRID_FOCAL), int(np.ceil(np.sqrt(given.size / MAX_GRID_CELLS))), 1)
         return cls(
@@ -73,7 +73,7 @@ class Frame:
         if metres_per_unit != 1:
             given = as_floats(given * np.float64(_scale(metres_per_unit)), "points")
         flat = given.reshape(-1, 3)
-        _require_metres(np.abs(flat[:: len(flat) // 2000 + 1]).max(axis=1))
+        _require_metres(reaches(flat[:: len(flat) // 2000 + 1]))
         flat_colors = None if colors is None else as_colors(colors, given.shape[:-1]).reshape(-1, 3)
         grid, K, image, to_sensor = reproject(flat, flat_colors)
         return cls(grid, K, image, IMAGE_SCALE, to_sensor, lambda: given)
@@ -133,11 +133,11 @@ def _scale(metres_per_unit: float) -> float:
     return float(metres_per_unit)
 
 
-def _require_metres(ranges: Array) -> None:
+def _require_metres(ranges: Array, scale: float = 1.0) -> None:
     hits = ranges[np.isfinite(ranges) & (ranges > 0)]
-    if len(hits) and (typical := np.median(hits)) > IMPLAUSIBLE_RANGE:
+    if len(hits) and (typical := scale * float(np.partition(hits, len(hits) // 2)[len(hits) // 2])) > IMPLAUSIBLE_RANGE:
         raise InputError(
-            f"the typical point is {typical:.0f} m away, so these look like millimetres: set metres_per_unit to 0.001"
+            f"the typical point is {typical:.4g} m away, so these look like millimetres: set metres_per_unit to 0.001"
         )
 
 

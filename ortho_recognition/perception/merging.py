@@ -15,7 +15,7 @@ from ortho_recognition.perception.union_find import join, numbered
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "weights" / "segmenter.safetensors"
 # The log-odds that a pair needs in each round. Larger regions are judged better, so doubtful pairs wait.
-ROUNDS = (4.0, 3.5, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+ROUNDS = (4.0, 3.5, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5, 0.0, 0.0, -0.35, -0.7, -0.7, -0.7, -0.7)
 FIRST_DISTANT_ROUND = 4
 DISTANT_REACH = 0.16  # metres of an object that something in front of it may hide
 MAX_DISTANT_REGIONS = 150

@@ -98,7 +98,8 @@ def _describe(out: Array, sums: Array, reach: Array, pitch: float) -> tuple[floa
     outward = (x - axis_x) * sums[r.NORMAL] + (y - axis_y) * sums[r.NORMAL + 1]
     values = (
         np.log(n * (depth * pitch) ** 2), _soft(length), _soft(breadth), _soft(thickness), turning, doubly_turning,
-        sums[r.NORMAL + 2] / n, sums[r.NORMAL_SQUARED + 5] / n, reach[r.TOP], _soft(-reach[r.BOTTOM]), narrowest, widest,
+        sums[r.NORMAL + 2] / n, sums[r.NORMAL_SQUARED + 5] / n, reach[r.TOP], _soft(-reach[r.BOTTOM]),
+        narrowest, widest,
         _soft(_axis_error(sums, axis_x, axis_y)), _soft(outward / n), np.sqrt(max(color_variance, 0.0)),
         sums[r.POINT + 2] / n, depth,
     )  # fmt: skip

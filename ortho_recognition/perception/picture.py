@@ -51,4 +51,4 @@ def labelled_picture(frame: Frame, objects: Sequence[TrackedObject]) -> Array:
 
 def tinted(colors: Array, labels: Array) -> Array:
     """An image with each labelled instance in a colour of its own."""
-    return np.where(labels[..., None] > 0, PALETTE[labels % 256] // 4 * 3 + colors // 4, colors // 2)
+    return np.where(labels[..., None] > 0, PALETTE[labels.astype(np.uint8)] // 4 * 3 + colors // 4, colors // 2)

@@ -54,15 +54,15 @@ def unit_cross(a: tuple[float, float, float], b: tuple[float, float, float]) -> 
     return x * scale, y * scale, z * scale
 
 
-def find_planes(points: Array, normals: Array) -> list[tuple[Array, Array]]:
-    """Planes, largest first, each with the flat indices of its coarse cells.
+def find_planes(points: Array, normals: Array) -> list[Array]:
+    """Planes, largest first.
 
     A plane is (a, b, c, d): a point's height over it, on the camera's side, is a x + b y + c z + d.
     """
     points, normals = points.reshape(-1, 3), normals.reshape(-1, 3)
     free = np.flatnonzero(normals[:, 2])
     least = max(len(free) // 100, 12)
-    planes: list[tuple[Array, Array]] = []
+    planes: list[Array] = []
     while len(planes) < MAX_PLANES and len(free) >= least:
         plane = _best_hypothesis(points, normals, free)
         for slack in (2.0, 1.5, 1.0):
@@ -72,7 +72,7 @@ def find_planes(points: Array, normals: Array) -> list[tuple[Array, Array]]:
             plane = fit_plane(points, free[members])
         if members.sum() < least:
             break
-        planes.append((plane, free[members]))
+        planes.append(plane)
         free = free[~_on_plane(points, normals, free, plane, 2.0) & ~members]
     return planes
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ortho_recognition.errors import InputError
-from ortho_recognition.settings import Settings, setting
+from ortho_recognition.settings import Settings, boxes, setting
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,7 @@ class SceneSettings(Settings):
         self.limits()
 
     def limits(self) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
-        if not self.workspace.strip():
-            return None
-        try:
-            values = tuple(float(word) for word in self.workspace.replace(",", " ").split())
-        except ValueError:
-            values = ()
-        if len(values) != 6 or not all(low < high for low, high in zip(values, values[3:], strict=False)):
-            raise InputError(f"workspace must be three lower limits and then three upper ones, not {self.workspace!r}")
-        return values[:3], values[3:]
+        given = boxes("workspace", self.workspace)
+        if len(given) > 1:
+            raise InputError("workspace must be one box")
+        return given[0] if given else None

@@ -18,6 +18,10 @@ MIN_TABLE_AREA = 0.02  # square metres
 FURNITURE_HEIGHT = 0.25  # a level surface this far over another is furniture on a floor...
 FURNITURE_AREA = 0.1  # ...if it is at least this large
 WALL_LENGTH = 0.6
+ROUGHLY_LEVEL = 0.75  # cosine
+LONGEST_GLARE = 0.5  # metres
+WIDEST_GAP = 0.3  # metres of a table that something in front of it may hide
+_ALONG, _AROUND = np.linspace(0, 1, 60), np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,15 @@ def find_table(grid: Array, up: Array | None = None, workspace: Workspace | None
     points, normals = coarsen(grid)
     if workspace is not None:
         normals[~workspace.contains(points, margin=0.05)] = 0
-    surfaces = [surface for plane in find_planes(points, normals) for surface in _surfaces(*plane, points)]
+    surfaces = [surface for plane in find_planes(points, normals) for surface in _surfaces(plane, points, normals)]
     level = [surface for surface in surfaces if up is None or surface.up @ up > LEVEL_COSINE]
     if not level:
         return None
     table = max(level, key=lambda surface: _merit(surface, level, points, up is not None))
     walls = [other.from_optical[2] for other in surfaces if _is_wall(other, table)]
-    return replace(table, walls=np.reshape(walls, (-1, 4)))
+    footings = _footings(transformed(table.from_optical, points), points[..., 2], table.edges)
+    outline = _hull(np.vstack([table.outline, footings])) if len(footings) else table.outline
+    return replace(table, outline=outline, walls=np.reshape(walls, (-1, 4)))
 
 
 @compiled
@@ -76,36 +82,43 @@ def beyond_outline(edges: Array, x: float, y: float) -> float:
     return distance
 
 
-def _surfaces(plane: Array, cells: Array, points: Array) -> list[Table]:
+def _surfaces(plane: Array, points: Array, normals: Array) -> list[Table]:
     """One plane may hold several tables, while objects in front may cut one table into pieces."""
-    flat = points.reshape(-1, 3)
-    heights = points @ plane[:3] + plane[3]
-    noise = depth_noise(points[..., 2])
-    mask = np.zeros(points.shape[:2], np.uint8)
-    mask.flat[cells] = 1
-    # Cells on a border have no normal, but they are part of the surface.
-    mask = cv2.dilate(mask, np.ones((3, 3), np.uint8)) & (np.abs(heights) < noise) & (points[..., 2] > 0)
-    _, pieces, stats, centres = cv2.connectedComponentsWithStats(mask)
-    sizes = stats[:, cv2.CC_STAT_AREA]
-    seen_through = (heights < -3 * noise) & (points[..., 2] > 0)
-    remaining = [piece for piece in np.argsort(-sizes[1:], kind="stable")[:8] + 1 if sizes[piece] >= 12]
+    flat, depth = points.reshape(-1, 3), points[..., 2]
+    heights, noise = (flat @ plane[:3] + plane[3]).reshape(depth.shape), depth_noise(depth)
+    near = (np.abs(heights) < noise) & (depth > 0)
+    # Far off, normals are rough. On a border there are none, but those cells are part of the surface too.
+    mask = near & ((normals.reshape(-1, 3) @ plane[:3]).reshape(depth.shape) > ROUGHLY_LEVEL)
+    _, pieces, stats, centres = cv2.connectedComponentsWithStats(cv2.dilate(mask.astype(np.uint8), _AROUND) & near)
+    sizes, seen_through = stats[:, cv2.CC_STAT_AREA], (heights < -3 * noise) & (depth > 0)
+    largest_first = [piece for piece in np.argsort(-sizes[1:], kind="stable")[:6] + 1 if sizes[piece] >= 12]
+    remaining = {piece: np.flatnonzero(pieces == piece) for piece in largest_first}
     found: list[Table] = []
     while remaining and len(found) < 2:
-        main = remaining[0]
-        together = [
-            piece for piece in remaining if piece == main or _bridged(centres[main], centres[piece], seen_through)
-        ]
-        remaining = [piece for piece in remaining if piece not in together]
-        member = np.zeros(len(sizes), bool)
-        member[together] = True
-        surface = _outlined(flat, np.flatnonzero(member[pieces]))
+        cells = remaining.pop(main := next(iter(remaining)))
+        for piece in list(remaining):
+            if _gap(flat, cells, remaining[piece]) < WIDEST_GAP and _bridged(
+                centres[main], centres[piece], seen_through
+            ):
+                cells = np.append(cells, remaining.pop(piece))
+        surface = _outlined(flat, cells)
         if len(surface.outline) >= 3 and surface.area >= MIN_TABLE_AREA:
             found.append(surface)
     return found
 
 
+@compiled
+def _gap(points: Array, first: Array, second: Array) -> float:
+    nearest = np.inf
+    for i in first[:: len(first) // 200 + 1]:
+        for j in second[:: len(second) // 50 + 1]:
+            x, y, z = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1], points[i, 2] - points[j, 2]
+            nearest = min(nearest, x * x + y * y + z * z)
+    return float(np.sqrt(nearest))
+
+
 def _bridged(start: Array, end: Array, seen_through: Array) -> bool:
-    columns, rows = (start[:, None] + (end - start)[:, None] * np.linspace(0, 1, 60) + 0.5).astype(int)
+    columns, rows = (start[:, None] + (end - start)[:, None] * _ALONG + 0.5).astype(int)
     return not seen_through[rows, columns].any()
 
 
@@ -113,9 +126,45 @@ def _outlined(points: Array, cells: Array) -> Table:
     plane = fit_plane(points, cells)
     from_optical = np.eye(4)
     from_optical[:3, :3], from_optical[2, 3] = basis_around(plane[:3]), plane[3]
-    footprint = (points.take(cells, axis=0) @ from_optical[:2, :3].T).astype(np.float32)
-    outline = cv2.convexHull(cv2.approxPolyDP(cv2.convexHull(footprint), 0.005, closed=True))
-    return Table(from_optical, outline[:, 0].astype(float), len(cells), np.zeros((0, 4)))
+    return Table(from_optical, _hull(points.take(cells, axis=0) @ from_optical[:2, :3].T), len(cells), np.zeros((0, 4)))
+
+
+def _hull(footprint: Array) -> Array:
+    rough = cv2.approxPolyDP(cv2.convexHull(footprint.astype(np.float32)), 0.005, closed=True)
+    return cv2.convexHull(rough)[:, 0].astype(float)
+
+
+@compiled
+def _footings(local: Array, depth: Array, edges: Array) -> Array:
+    """Where something ends at the table's level beyond its seen part, with no drop in view on the way to it.
+
+    A glossy table returns no depth far off, but what stands there shows that it goes on.
+    """
+    height, width = depth.shape
+    drop = (depth > 0) & (local[..., 2] < -2 * depth_noise(depth))
+    level = (depth > 0) & (np.abs(local[..., 2]) < depth_noise(depth))
+    rows, columns = np.nonzero(level)
+    middle_row, middle_column = rows.sum() // max(len(rows), 1), columns.sum() // max(len(rows), 1)
+    found, count = np.empty((height * width, 2)), 0
+    for row in range(2, height - 2):
+        for column in range(2, width - 2):
+            x, y, z = local[row, column, 0], local[row, column, 1], local[row, column, 2]
+            if depth[row, column] == 0 or abs(z) > 0.01 + depth_noise(depth[row, column]):
+                continue
+            if (
+                not 0.01 < beyond_outline(edges, x, y) < LONGEST_GLARE
+                or drop[row - 2 : row + 3, column - 2 : column + 3].any()
+            ):
+                continue
+            unseen, dropped = 0, False
+            for step in range(height):
+                v = row + (middle_row - row) * step // height
+                u = column + (middle_column - column) * step // height
+                unseen, dropped = unseen + (depth[v, u] == 0), dropped or drop[v, u]
+            if unseen and not dropped:
+                found[count, 0], found[count, 1] = x, y
+                count += 1
+    return found[:count]
 
 
 def _merit(surface: Table, others: list[Table], points: Array, up_is_known: bool) -> float:

@@ -93,6 +93,7 @@ class Tracker:
             _move(tracks, np.linalg.inv(sensor_pose) @ self._sensor_pose)
 
         matches = _match(tracks, scene.segments)
+        occupied = [track.box for track in matches if track.id]
         for track, segment in matches.items():
             _follow(track, segment, time)
         missing = [track for track in in_view if track not in matches]
@@ -105,7 +106,7 @@ class Tracker:
             track.first_seen -= head_start
             # Something new where an object just was may be that object, badly segmented for a frame or two.
             displaced = [other for other in missing if _overlap(track.box, other.box)]
-            fragment = any(other.id and _overlap(track.box, other.box) for other in matches)
+            fragment = any(_overlap(track.box, box) for box in occupied)
             doubtful = is_same_scene and (displaced or fragment or len(track.segment.cells) < SURE_CELLS)
             if doubtful and time - track.first_seen < DOUBT_SECONDS:
                 standing_in.update(displaced)
@@ -157,4 +158,4 @@ def _follow(track: Track, segment: Segment, time: float) -> None:
 
 def _overlap(first: Box, second: Box) -> bool:
     """Whether either box holds the other's centre."""
-    return min(first.distance_to(second.centre), second.distance_to(first.centre)) < 0.01
+    return bool(first.distances(second.centre) < 0.01 or second.distances(first.centre) < 0.01)

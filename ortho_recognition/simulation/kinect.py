@@ -32,7 +32,7 @@ class Body:
 
     mesh: Mesh
     category: str = ""
-    position: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    position: tuple[float, ...] = (0.0, 0.0, 0.0)
     yaw: float = 0.0
     printed: float = 0.0
 
@@ -76,7 +76,7 @@ class Kinect:
         lit += 3 * rng.standard_normal((*depth.shape, 1), np.float32)
 
         label_of_body = np.array([index + 1 if body.category else 0 for index, body in enumerate(bodies)] + [0])
-        measured = _measure(depth, cosine, self.focal, rng)
+        measured = with_kinect_noise(depth, self.focal, rng, cosine)
         return Shot(measured, lit.clip(0, 255).astype(np.uint8), label_of_body.astype(np.uint8)[body_at], self.K)
 
 
@@ -98,7 +98,8 @@ def _print_on(colors: Array, where: Array, points: Array, body: Body, pose: Arra
     colors[where] = np.where(ink[:, None] < 0, colors[where], rng.integers(20, 245, (3, 3))[ink])
 
 
-def _measure(depth: Array, cosine: Array, focal: float, rng: Generator) -> Array:
+def with_kinect_noise(depth: Array, focal: float, rng: Generator, cosine: Array | float = 1.0) -> Array:
+    """True depth in metres, 0 for a miss, as measured. `cosine` is of each ray to its surface's normal."""
     height, width = depth.shape
 
     def speckle(cell: int) -> Array:

@@ -35,11 +35,11 @@ def room(rng: Generator, length: float = 1.3, width: float = 1.1) -> list[Body]:
     return [Body(mesh.painted(color), "", position) for mesh, position, color in furniture]
 
 
-def random_kinect(rng: Generator) -> Kinect:
+def random_kinect(rng: Generator, farthest: float = 1.45) -> Kinect:
     """A camera on the room's open side, as on a robot's head or a tripod."""
     pose = looking_at(
         (*rng.uniform(-0.05, 0.05, 2), 0.05),
-        rng.uniform(0.75, 1.45),
+        rng.uniform(0.75, farthest),
         np.radians(rng.uniform(22, 58)),
         np.radians(rng.uniform(-140, -40)),
         np.radians(rng.uniform(-6, 6)),
@@ -82,6 +82,29 @@ def lineup(categories: Sequence[str], seed: int, frames: int = 3) -> list[Shot]:
     return [kinect.shoot(bodies, rng) for _ in range(frames)]
 
 
+def sweep(count: int, frames: int, seed: int, width: int = 640, height: int = 480) -> list[Shot]:
+    """A hand-held camera's pass around `count` small objects that stand apart."""
+    rng = np.random.default_rng(seed)
+    kinds = ("mug", "bottle", "can", "bowl", "carton", "ball", "jar", "cup", "cone")
+    columns = int(np.ceil(np.sqrt(count * 1.25)))
+    rows = -(-count // columns)
+    places = [
+        (
+            0.2 * (i % columns - (columns - 1) / 2 + i // columns % 2 * 0.4 - 0.2),
+            0.24 * (i // columns - (rows - 1) / 2),
+            0.0,
+        )
+        for i in range(count)
+    ]
+    bodies = [replace(random_body(kinds[i % len(kinds)], rng), position=place) for i, place in enumerate(places)]
+    bodies += room(rng)
+    poses = (
+        looking_at((0, 0, 0.05), 0.75 + 0.14 * columns, np.radians(48), np.radians(-98 + 0.4 * i))
+        for i in range(frames)
+    )
+    return [Kinect(pose, width, height, Kinect.focal * height / Kinect.height).shoot(bodies, rng) for pose in poses]
+
+
 def clutter(count: int, rng: Generator) -> list[Body]:
     """Objects that touch, lie on their sides, stand on each other and hide each other."""
     placed: list[Body] = []
@@ -119,7 +142,7 @@ def _pushed_against(body: Body, others: Sequence[Body], rng: Generator) -> Body:
     heading, start = yaw_rotation(rng.uniform(0, 2 * np.pi))[0, :2], rng.uniform(-0.06, 0.06, 2)
     outline, taken = _footprint(body), [_footprint(other) for other in others]
     slack = rng.choice([0.0, 0.0, rng.uniform(0, 0.08)])
-    for distance in np.arange(0, 1, 0.004):
+    for distance in np.arange(0, 3, 0.004):
         if not any(_overlap(outline + 1000 * (start + (distance - slack) * heading), other) for other in taken):
             moved = replace(body, position=(*(start + distance * heading), 0.0))
             if not any(_collide(moved, other) for other in others):

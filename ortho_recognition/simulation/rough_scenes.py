@@ -1,0 +1,72 @@
+"""Training scenes with the faults of real ones: two-tone objects, glare, and colour that is slightly off its depth."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ortho_recognition.simulation import scenes
+from ortho_recognition.simulation.kinect import Body
+from ortho_recognition.simulation.mesh import Mesh
+from ortho_recognition.simulation.shapes import random_color
+from ortho_recognition.sources.shot import Shot
+
+SMALL_THINGS = (
+    "mug",
+    "mug",
+    "mug",
+    "cup",
+    "bowl",
+    "bowl",
+    "can",
+    "bottle",
+    "box",
+    "hat",
+    "teapot",
+    "vase",
+    "jar",
+    "goblet",
+)
+
+
+def rough_shot(rng: Generator) -> Shot:
+    """Clutter, or in a third of the shots a few objects that stand apart, farther from the camera."""
+    if rng.random() < 1 / 3:
+        bodies = scenes.spread_out(
+            [scenes.random_body(str(kind), rng) for kind in rng.choice(SMALL_THINGS, 5)], rng, (0.45, 0.35)
+        )
+        camera = scenes.random_kinect(rng, farthest=1.9)
+    else:
+        bodies, camera = scenes.clutter(int(rng.integers(2, 15)), rng), scenes.random_kinect(rng)
+    shot = camera.shoot(
+        [_two_toned(body, rng) if rng.random() < 0.5 else body for body in bodies] + scenes.room(rng), rng
+    )
+    height, width = shot.depth.shape
+    blobs = cv2.resize(
+        rng.standard_normal((2, height // 14, width // 14), np.float32).transpose(1, 2, 0), (width, height)
+    )
+    glare = (blobs[..., 0] > rng.uniform(1.0, 2.2)) & (shot.labels > 0)
+    # Glossy and thin surfaces come out dented by a few millimetres.
+    dents = 1 + blobs[..., 1] * (shot.labels > 0) * np.float32(rng.uniform(0, 0.003)) * shot.depth
+    colors = np.roll(shot.colors, rng.integers(-3, 4, 2), axis=(0, 1))
+    return replace(shot, depth=np.where(glare, np.float32(0), shot.depth * dents), colors=colors)
+
+
+def _two_toned(body: Body, rng: Generator) -> Body:
+    """With its inside, its top and its handle, or one side or the upper part, in another colour."""
+    mesh = body.mesh
+    assert mesh.colors is not None
+    centres, normals = mesh.vertices[mesh.faces].mean(axis=1), mesh.area_vectors()
+    radii = np.hypot(centres[:, 0], centres[:, 1])
+    not_the_outside = ((centres[:, :2] * normals[:, :2]).sum(axis=1) <= 1e-12) | (
+        radii > 1.1 * np.abs(centres[:, 1]).max()
+    )
+    choices = [
+        not_the_outside,
+        not_the_outside | (centres[:, 0] > 0),
+        centres[:, 2] > rng.uniform(0.4, 0.8) * centres[:, 2].max(),
+    ]
+    color = (235, 235, 230) if rng.random() < 0.5 else random_color(rng)
+    colors = np.where(choices[rng.choice(3, p=[0.55, 0.3, 0.15])][:, None], color, mesh.colors).astype(np.uint8)
+    return replace(body, mesh=Mesh(mesh.vertices, mesh.faces, colors))
