@@ -1,0 +1,1 @@
+"""The serve_a_drink world in Gazebo, and its referee."""
