@@ -27,7 +27,7 @@ install(DIRECTORY ${PROJECT_NAME}/ DESTINATION "${python_dir}/${PROJECT_NAME}"
 # ament_cmake ignores entry points, so `ortho` is a script bound to the interpreter that ran the build.
 configure_file(scripts/ortho.in "${CMAKE_CURRENT_BINARY_DIR}/ortho" @ONLY)
 install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/ortho" DESTINATION bin)
-foreach(node perception recognition replay web serve_a_drink)
+foreach(node perception recognition replay web gazebo serve_a_drink)
   install(PROGRAMS scripts/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)

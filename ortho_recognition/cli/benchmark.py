@@ -1,0 +1,68 @@
+"""`ortho benchmark`."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, at_least, command, show_figures
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.environment import isolate, keep_freed_memory, tune_for_streaming
+
+GENERATED_FRAMES = 30
+RESOLUTIONS = {"640x480": (640, 480), "1280x720": (1280, 720)}
+
+
+def add_commands(commands: Any) -> None:
+    parser = command(
+        commands, "benchmark", "Time each stage beside the Open3D and PyTorch baseline", benchmark, ModelSettings
+    )
+    parser.add_argument("source", nargs="?", type=Path, help="A depth folder with colour; by default generated frames")
+    parser.add_argument("--objects", type=at_least(1), default=5, help="In generated frames (default: %(default)s)")
+    parser.add_argument("--resolution", choices=RESOLUTIONS, default="640x480", help="Of generated frames")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--live", choices=("depth", "points"), help="Instead, time the real nodes on a 30 Hz stream of these"
+    )
+    kind.add_argument(
+        "--categories", type=at_least(10), help="Instead, time a memory of this many categories, 50 lessons each"
+    )
+    parser.add_argument("--page", action="store_true", help="With --live, keep the teacher's page open")
+    parser.add_argument("--seconds", type=at_least(1), default=15, help="Of a live stream (default: %(default)s)")
+
+
+def benchmark(arguments: Arguments) -> None:
+    settings = ModelSettings.taken_from(vars(arguments))
+    if arguments.live:
+        with tempfile.TemporaryDirectory() as scratch:
+            isolate(Path(scratch))
+            tune_for_streaming()
+            from ortho_recognition.ros.live_benchmark import benchmark_live
+
+            figures = benchmark_live(
+                _shots(arguments),
+                settings,
+                arguments.live == "points",
+                arguments.page,
+                arguments.seconds,
+                Path(scratch),
+            )
+    else:
+        keep_freed_memory()
+        from ortho_recognition.evaluation.speed import benchmark_frames, benchmark_memory
+
+        figures = (
+            benchmark_memory(arguments.categories, settings)
+            if arguments.categories
+            else benchmark_frames(_shots(arguments), settings)
+        )
+    show_figures(arguments, figures)
+
+
+def _shots(arguments: Arguments) -> list[Any]:
+    from ortho_recognition.simulation.scenes import sweep
+    from ortho_recognition.sources.depth_folder import DepthFolder
+
+    if arguments.source is None:
+        return sweep(arguments.objects, GENERATED_FRAMES, 0, *RESOLUTIONS[arguments.resolution])
+    folder = DepthFolder(arguments.source)
+    return [folder.shot(name) for name in folder.names[:300]]

@@ -1,0 +1,95 @@
+"""`ortho demo`: the main job on generated scenes, through the real nodes and services. And `ortho prepare`."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, command
+from ortho_recognition.cli.talk import answer_text
+from ortho_recognition.errors import UnavailableError
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.environment import isolate
+from ortho_recognition.ros.processes import QUIET, Processes
+from ortho_recognition.ros.system import plan_system
+
+# Left to right. The second table holds other objects of the same kinds, and one that is never taught.
+TABLES = (("mug", "bowl", "can", "box"), ("box", "can", "teapot", "mug", "bowl"))
+
+
+def add_commands(commands: Any) -> None:
+    parser = command(commands, "demo", "Teach, ask and correct on a generated table", demo, ModelSettings, prints=False)
+    parser.add_argument(
+        "--picture", type=Path, default=Path("demo.png"), help="Where to save it (default: %(default)s)"
+    )
+    command(
+        commands,
+        "prepare",
+        "Download the weights and compile, so that later starts are quick and offline",
+        prepare,
+        ModelSettings,
+        prints=False,
+    )
+
+
+def prepare(arguments: Arguments) -> None:
+    from ortho_recognition import Recognizer
+    from ortho_recognition.warm_up import warm_up_perception
+
+    Recognizer(**vars(ModelSettings.taken_from(vars(arguments)))).warm_up()
+    warm_up_perception()
+
+
+def demo(arguments: Arguments) -> None:
+    prepare(arguments)
+    with tempfile.TemporaryDirectory() as scratch, Processes() as processes:
+        isolate(Path(scratch))
+        from ortho_recognition.ros.client import Client
+
+        own = {"memory": f"{scratch}/memory.sqlite", "depth": "camera/depth", "color": "camera/color"}
+        processes.start_nodes(plan_system(vars(arguments) | own), *QUIET)
+        with Client(patience=60) as client:
+            _lesson(client, arguments.picture)
+
+
+def _lesson(client: Any, picture: Path) -> None:
+    from sensor_msgs.msg import Image
+
+    from ortho_recognition.ros.camera_output import GeneratedCamera
+    from ortho_recognition.simulation.scenes import lineup
+    from ortho_recognition.sources.images import decode_color, encode_image
+
+    camera = GeneratedCamera(client.node, "camera")
+
+    def look_at(table: int) -> dict[str, int]:
+        camera.show(lineup(TABLES[table], seed=table))
+        seen = client.objects(lambda message: len(message.objects) == len(TABLES[table])).objects
+        time.sleep(0.5)  # as a person would: the recognition node is still taking in the views
+        return dict(
+            zip(TABLES[table], (obj.id for obj in sorted(seen, key=lambda obj: obj.pose.position.x)), strict=True)
+        )
+
+    def say(service: str, object_id: int, category: str | None = None) -> Any:
+        response = client.call(service, object_id=object_id, **({} if category is None else {"category": category}))
+        typed = f"ortho {service} {object_id} {category or ''}"
+        print(f"  $ {typed:<28}{response.message or answer_text(response)}", flush=True)
+        return response
+
+    print("On the table: a mug, a bowl, a can and a box. The robot knows nothing yet.")
+    ids = look_at(0)
+    say("ask", ids["mug"])
+    for kind, typed in (("mug", "mug"), ("bowl", "bowl"), ("box", "box"), ("can", "cna")):
+        say("teach", ids[kind], typed)
+    say("ask", ids["can"])
+    print("That was a typo.")
+    say("correct", ids["can"], "can")
+    say("ask", ids["can"])
+    print(f"It now knows: {', '.join(client.call('list_categories').names)}.\n")
+    print("Another table, with other objects: a box, a can, a teapot, a mug and a bowl.")
+    named = {kind: say("ask", object_id).category for kind, object_id in look_at(1).items()}
+    time.sleep(0.3)
+    picture.write_bytes(encode_image(decode_color(client.next_message(Image, "image")), ".png"))
+    right = sum(name == (kind if kind in TABLES[0] else "") for kind, name in named.items())
+    print(f"\n{right} of {len(named)} answers are right; the teapot was never taught. The picture is in {picture}.")
+    if not right:
+        raise UnavailableError("the demo recognised nothing")

@@ -1,0 +1,81 @@
+"""`ortho detect`: the pipeline on a recording, without ROS."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, command, object_record, object_table, show
+from ortho_recognition.errors import InputError
+from ortho_recognition.perception.settings import CameraSettings, SceneSettings
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.environment import keep_freed_memory
+from ortho_recognition.ros.node_settings import MemorySettings
+
+
+def add_commands(commands: Any) -> None:
+    about = "Find and name the objects in a recording, without ROS"
+    parser = command(commands, "detect", about, detect, MemorySettings, ModelSettings, CameraSettings, SceneSettings)
+    parser.add_argument("source", type=Path, help="A bag, a depth folder, or a PCD or PLY file")
+    parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="Save a labelled picture of each frame here")
+
+
+def detect(arguments: Arguments) -> int:
+    from ortho_recognition import Pipeline, Recognizer
+    from ortho_recognition.recognition.memory import default_memory
+    from ortho_recognition.sources.recording import open_recording, recorded_frames
+
+    keep_freed_memory()
+    camera = CameraSettings.taken_from(vars(arguments))
+    recording = open_recording(arguments.source, camera)
+    memory = Path(arguments.memory).expanduser() if arguments.memory else default_memory()
+    if arguments.memory and not memory.exists():
+        raise InputError(f"there is no memory file {memory}")
+    recognizer = Recognizer(memory if memory.exists() else None, **vars(ModelSettings.taken_from(vars(arguments))))
+    pipeline = Pipeline(recognizer, SceneSettings.taken_from(vars(arguments)))
+    results = []
+    for recorded in recorded_frames(recording, camera.metres_per_unit, pipeline.perceiver):
+        results.append(result := _process(pipeline, recorded, arguments.pictures))
+        if not arguments.json:
+            print(
+                f"frame {result['name']}: {result['problem']}".rstrip(": "),
+                object_table(result["objects"]),
+                sep="\n",
+                end="\n\n",
+            )
+    failed = [result["problem"] for result in results if not result["success"]]
+    if len(failed) == len(results):
+        raise InputError(failed[0] if failed else f"{arguments.source} holds no frames")
+    if arguments.json:
+        show(arguments, {"success": True, "frames": results}, "")
+    if failed:
+        print(
+            f"ortho: {len(failed)} of {len(results)} frames could not be used; the first: {failed[0]}", file=sys.stderr
+        )
+    return 0
+
+
+def _process(pipeline: Any, recorded: Any, pictures: Path | None) -> dict[str, Any]:
+    from ortho_recognition.arrays import quaternion_of
+    from ortho_recognition.perception.picture import labelled_picture
+    from ortho_recognition.sources.images import encode_image
+
+    result = {"name": recorded.name, "success": False, "problem": recorded.problem, "objects": []}
+    if recorded.frame is None:
+        return result
+    try:
+        objects = pipeline.process(recorded.frame)
+    except InputError as error:
+        return result | {"problem": str(error)}
+    if pictures:
+        pictures.mkdir(parents=True, exist_ok=True)
+        (pictures / f"{recorded.name}-objects.png").write_bytes(
+            encode_image(labelled_picture(recorded.frame, objects), ".png")
+        )
+    return result | {
+        "success": True,
+        "frame_id": pipeline.percept.frame_id,
+        "problem": pipeline.percept.scene.problem or recorded.problem,
+        "objects": [
+            object_record(obj, obj.box.centre, quaternion_of(obj.box.pose[:3, :3]), obj.box.size) for obj in objects
+        ],
+    }

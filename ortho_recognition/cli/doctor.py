@@ -1,0 +1,67 @@
+"""`ortho doctor`: why no objects appear."""
+
+import time
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, command, show
+from ortho_recognition.perception.settings import CameraSettings, SceneSettings
+from ortho_recognition.ros.environment import tune_for_streaming
+from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
+
+WATCH_SECONDS = 5.0
+
+
+def add_commands(commands: Any) -> None:
+    about = "Say why no objects appear. It asks the perception node or, given topics or with none running, looks itself"
+    parser = command(commands, "doctor", about, doctor, CameraSettings, SceneSettings)
+    parser.add_argument("--namespace", default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+
+
+def doctor(arguments: Arguments) -> int:
+    tune_for_streaming()
+    from ortho_recognition.ros.client import Client
+
+    camera, scene = CameraSettings.taken_from(vars(arguments)), SceneSettings.taken_from(vars(arguments))
+    with Client(arguments.namespace, patience=2.5) as client:
+        from_node = _ask_the_node(client) if (camera, scene) == (CameraSettings(), SceneSettings()) else None
+        problems, figures = from_node or _look(client, camera, scene)
+    if not problems and figures.get("objects") == "0":
+        problems = ["there is a table, but nothing stands on it (within the workspace, if one is set)"]
+    lines = ["Asked the running perception node." if from_node else "Looked at the camera's topics."]
+    lines += [f"problem: {problem}" for problem in problems] or ["no problem found"]
+    lines += [", ".join(f"{key} {value}" for key, value in figures.items())]
+    show(arguments, {"success": not problems, "problems": problems, "figures": figures}, "\n".join(lines))
+    return int(bool(problems))
+
+
+def _ask_the_node(client: Any) -> tuple[list[str], dict[str, str]] | None:
+    from diagnostic_msgs.msg import DiagnosticArray
+
+    from ortho_recognition.errors import UnavailableError
+
+    name = client.node.resolve_topic_name("perception")
+    try:
+        array = client.next_message(
+            DiagnosticArray, "/diagnostics", lambda array: any(s.name == name for s in array.status)
+        )
+    except UnavailableError:
+        return None
+    status = array.status[0]
+    return [] if status.level == status.OK else [status.message], {pair.key: pair.value for pair in status.values}
+
+
+def _look(client: Any, camera: CameraSettings, scene: SceneSettings) -> tuple[list[str], dict[str, str]]:
+    from ortho_recognition.perception.perceiver import Perceiver
+    from ortho_recognition.ros.live_perception import LivePerception
+    from ortho_recognition.warm_up import warm_up_perception
+
+    warm_up_perception()
+    counts = [0]
+
+    def count(percept: Any, _: Any) -> None:
+        counts.append(len(percept.tracks) if percept else 0)
+
+    live = LivePerception(client.node, camera, PerceptionSettings(), Perceiver(scene), count)
+    time.sleep(WATCH_SECONDS)
+    client.stop()
+    return list(filter(None, [live.blocker(), *live.warnings()])), live.statistics() | {"objects": str(counts[-1])}

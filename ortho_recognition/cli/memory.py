@@ -1,0 +1,134 @@
+"""`ortho memory`: work on a memory file. Running nodes take in the changes at once."""
+
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, at_least, command, show, table
+from ortho_recognition.cli.talk import show_counts
+from ortho_recognition.errors import InputError
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.node_settings import MemorySettings
+from ortho_recognition.sources.dataset_settings import DatasetSettings
+
+MESH_VIEWS = 16
+
+
+def add_commands(commands: Any) -> None:
+    about = "List, import, export, merge, rename and undo lessons"
+    actions = commands.add_parser("memory", help=about, description=about).add_subparsers(
+        required=True, metavar="ACTION"
+    )
+    parser = command(actions, "list", "List the categories, or one category's lessons", list_lessons, MemorySettings)
+    parser.add_argument("category", nargs="?")
+    about = "Teach from meshes, object clouds or a dataset (not its test split)"
+    parser = command(actions, "import", about, import_lessons, MemorySettings, DatasetSettings, ModelSettings)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    parser.add_argument("--category", help="The name of everything imported; by default each folder's or file's own")
+    parser.set_defaults(views=MESH_VIEWS)
+    parser = command(
+        actions, "export", "Copy lessons to a new memory file, or to a folder of PCD files", export, MemorySettings
+    )
+    parser.add_argument("target", type=Path, help="A memory file if it ends in .sqlite or .db, else a folder")
+    parser.add_argument("--category", action="append", default=[], help="Only this one; may be repeated")
+    parser = command(actions, "merge", "Copy in the lessons of another memory file", merge, MemorySettings)
+    parser.add_argument("other", type=Path)
+    parser = command(actions, "rename", "Rename a category, or join it to another", rename, MemorySettings)
+    parser.add_argument("category")
+    parser.add_argument("new_name")
+    command(actions, "remove", "Retract one lesson", remove, MemorySettings).add_argument("lesson", type=at_least(1))
+    command(actions, "undo", "Take back the latest change, whatever it was", undo, MemorySettings)
+
+
+def _path(arguments: Arguments) -> Path:
+    from ortho_recognition.recognition.memory import default_memory
+
+    return Path(arguments.memory).expanduser() if arguments.memory else default_memory()
+
+
+def _opened(path: Path, must_exist: bool = True) -> Any:
+    from ortho_recognition.recognition.memory import Memory
+
+    if must_exist and not path.is_file():
+        raise InputError(f"there is no memory file {path}")
+    return closing(Memory(path))
+
+
+def _done(arguments: Arguments, message: str, **figures: int) -> None:
+    show(arguments, {"success": True, "message": message, **figures}, message)
+
+
+def list_lessons(arguments: Arguments) -> None:
+    if not arguments.memory and not _path(arguments).exists():
+        show_counts(arguments, {})
+        return
+    with _opened(_path(arguments)) as memory:
+        if arguments.category is None:
+            show_counts(arguments, memory.counts())
+            return
+        rows = [
+            (lesson.id, lesson.time, lesson.correction, lesson.object_uuid or "")
+            for lesson in memory.lessons(arguments.category)
+        ]
+    headings = ("id", "time", "correction", "object")
+    show(
+        arguments,
+        {"success": True, "lessons": [dict(zip(headings, row, strict=True)) for row in rows]},
+        table(headings, rows),
+    )
+
+
+def import_lessons(arguments: Arguments) -> None:
+    from ortho_recognition import Recognizer
+    from ortho_recognition.recognition.transfer import import_datasets
+    from ortho_recognition.sources.datasets import Dataset
+
+    datasets = [Dataset(path, DatasetSettings.taken_from(vars(arguments))) for path in arguments.paths]
+    for dataset in datasets if arguments.category is not None else ():
+        dataset.items = [replace(item, category=arguments.category) for item in dataset.items]
+    with Recognizer(_path(arguments), **vars(ModelSettings.taken_from(vars(arguments)))) as recognizer:
+        lessons, problems = import_datasets(recognizer, datasets)
+    for problem in problems:
+        print(f"skipped: {problem}", file=sys.stderr)
+    skipped = len(problems) + sum(dataset.skipped for dataset in datasets)
+    _done(arguments, f"imported {lessons} lessons, and skipped {skipped} files", lessons=lessons, skipped=skipped)
+
+
+def export(arguments: Arguments) -> None:
+    from ortho_recognition.recognition.transfer import export_clouds
+
+    if arguments.target.exists():
+        raise InputError(f"{arguments.target} exists already, and is not overwritten")
+    with _opened(_path(arguments)) as memory:
+        lessons = memory.lessons_of(arguments.category)
+        if arguments.target.suffix.lower() in (".sqlite", ".db"):
+            with _opened(arguments.target, must_exist=False) as copy:
+                copy.copy_from(memory, lessons)
+        else:
+            export_clouds(memory, lessons, arguments.target)
+    _done(arguments, f"exported {len(lessons)} lessons to {arguments.target}", lessons=len(lessons))
+
+
+def merge(arguments: Arguments) -> None:
+    with _opened(arguments.other) as other, _opened(_path(arguments), must_exist=False) as memory:
+        lessons = memory.merge(other)
+    _done(arguments, f"merged {lessons} new lessons", lessons=lessons)
+
+
+def rename(arguments: Arguments) -> None:
+    with _opened(_path(arguments)) as memory:
+        lessons = memory.rename(arguments.category, arguments.new_name)
+    _done(arguments, f"moved {lessons} lessons", lessons=lessons)
+
+
+def remove(arguments: Arguments) -> None:
+    with _opened(_path(arguments)) as memory:
+        memory.remove(arguments.lesson)
+    _done(arguments, f"removed lesson {arguments.lesson}")
+
+
+def undo(arguments: Arguments) -> None:
+    with _opened(_path(arguments)) as memory:
+        _done(arguments, f"undid: {memory.undo()}")

@@ -1,0 +1,57 @@
+"""`ortho serve-a-drink`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, command, show_figures
+from ortho_recognition.errors import InputError
+from ortho_recognition.manipulation.settings import WorldSettings
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.node_settings import NAMESPACE
+
+
+def add_commands(commands: Any) -> None:
+    about = "Pour from the bottle into every cup: in Gazebo, or through a running serve_a_drink node"
+    parser = command(commands, "serve-a-drink", about, serve_a_drink, WorldSettings, ModelSettings)
+    parser.add_argument("--sim", action="store_true", help="Run and referee a whole episode in Gazebo")
+    parser.add_argument("--film", type=Path, help="With --sim, save an MP4 film here")
+    parser.add_argument("--namespace", default=NAMESPACE, help="Of a running node (default: %(default)s)")
+    parser.add_argument(
+        "--wait", type=float, default=0.0, help="Seconds to wait for a running node to see named objects"
+    )
+
+
+def serve_a_drink(arguments: Arguments) -> int:
+    outcome = _in_gazebo(arguments) if arguments.sim else _through_the_node(arguments)
+    show_figures(arguments, outcome)
+    return int(not outcome["success"])
+
+
+def _serve(client: Any) -> dict[str, Any]:
+    from ortho_recognition.ros.drink_client import serve
+
+    result = serve(client, lambda step: print(f"  {step}", file=sys.stderr, flush=True))
+    return {name: getattr(result, name) for name in ("success", "message", "executed", "planning_seconds")}
+
+
+def _in_gazebo(arguments: Arguments) -> dict[str, Any]:
+    from ortho_recognition.ros.episode import episode
+
+    with episode(vars(arguments), arguments.film) as (client, referee):
+        task = _serve(client)
+        time.sleep(0.3)  # for the last poses to reach the referee
+        verdict = referee.verdict()
+    return task | verdict | {"success": task["success"] and verdict["success"], "seed": arguments.seed}
+
+
+def _through_the_node(arguments: Arguments) -> dict[str, Any]:
+    if arguments.film or arguments.seed or ModelSettings.taken_from(vars(arguments)) != ModelSettings():
+        raise InputError("--seed, --film and the model's options only apply with --sim")
+    from ortho_recognition.ros.client import Client
+
+    with Client(arguments.namespace, max(arguments.wait, 5.0)) as client:
+        for _ in range(3 if arguments.wait else 0):
+            client.objects(lambda message: any(obj.category for obj in message.objects))
+        return _serve(client)

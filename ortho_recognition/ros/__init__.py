@@ -1,0 +1,1 @@
+"""The nodes and their client. Nothing outside this package imports rclpy."""

@@ -1,0 +1,130 @@
+"""Talk to running nodes from a program that is not one."""
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import SetBool, Trigger
+
+from ortho_recognition import srv
+from ortho_recognition.errors import InputError, UnavailableError
+from ortho_recognition.msg import ObjectArray
+from ortho_recognition.ros.node_settings import NAMESPACE
+
+SERVICES = {
+    "recognize": srv.Recognize,
+    "teach": srv.Teach,
+    "ask": srv.Ask,
+    "correct": srv.Correct,
+    "forget": srv.Forget,
+    "list_categories": srv.ListCategories,
+    "list_lessons": srv.ListLessons,
+    "inspect": srv.Inspect,
+    "rename": srv.Rename,
+    "remove_lesson": srv.RemoveLesson,
+    "undo": Trigger,
+    "replay/pause": SetBool,
+}
+ANSWER_TIMEOUT = 30.0  # seconds; longer than the memory waits for a lock
+
+
+class Services:
+    """Blocking calls through a node that some other thread spins."""
+
+    def __init__(self, node: Node, patience: float, prefix: str = "") -> None:
+        self.node, self.patience, self._prefix = node, patience, prefix
+        self._clients: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def call(self, name: str, **fields: Any) -> Any:
+        """The response, if it is a success. A refusal raises InputError with the node's message."""
+        client, done = self._client(name), threading.Event()
+        if not client.wait_for_service(self.patience):
+            raise UnavailableError(f"no node offers {self.node.resolve_service_name(self._prefix + name)} {_where()}")
+        future = client.call_async(SERVICES[name].Request(**fields))
+        future.add_done_callback(lambda _: done.set())
+        if not done.wait(ANSWER_TIMEOUT):
+            client.remove_pending_request(future)
+            raise UnavailableError(f"{name} did not answer within {ANSWER_TIMEOUT:g} s")
+        if not future.result().success:
+            raise InputError(future.result().message)
+        return future.result()
+
+    def is_offered(self, name: str) -> bool:
+        return bool(self._client(name).service_is_ready())
+
+    def _client(self, name: str) -> Any:
+        with self._lock:
+            if name not in self._clients:
+                self._clients[name] = self.node.create_client(SERVICES[name], self._prefix + name)
+            return self._clients[name]
+
+
+class Client(Services):
+    """A node of its own, spun in the background. Use it in a `with` block."""
+
+    def __init__(self, namespace: str = NAMESPACE, patience: float = 5.0) -> None:
+        self._context = rclpy.Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            node = Node(
+                f"client_{os.getpid()}", context=self._context, namespace=namespace, start_parameter_services=False
+            )
+        except rclpy.exceptions.InvalidNamespaceException as error:
+            raise InputError(f"{namespace!r} is not a valid namespace") from error
+        super().__init__(node, patience)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(node)
+        self._inboxes: dict[str, queue.Queue[Any]] = {}
+        self._stopped = False
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def next_message(self, kind: Any, topic: str, wanted: Callable[[Any], object] = lambda _: True) -> Any:
+        """The first message from now on that is `wanted`."""
+        if topic not in self._inboxes:
+            inbox = self._inboxes[topic] = queue.Queue(maxsize=100)
+            self.node.create_subscription(kind, topic, lambda message: None if inbox.full() else inbox.put(message), 10)
+        inbox, deadline = self._inboxes[topic], time.monotonic() + self.patience
+        with suppress(queue.Empty):
+            while True:
+                inbox.get_nowait()
+        with suppress(queue.Empty):
+            while (left := deadline - time.monotonic()) > 0:
+                if wanted(message := inbox.get(timeout=left)):
+                    return message
+        raise UnavailableError(f"nothing came on {self.node.resolve_topic_name(topic)} {_where()}")
+
+    def objects(self, wanted: Callable[[Any], object] = lambda _: True) -> Any:
+        return self.next_message(ObjectArray, "objects", wanted)
+
+    def stop(self) -> None:
+        """No callback runs after this."""
+        self._stopped = True
+        self._executor.wake()
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()
+
+    def _spin(self) -> None:
+        while not self._stopped:
+            self._executor.spin_once(timeout_sec=0.2)
+
+
+def _where() -> str:
+    return f"in ROS domain {os.environ.get('ROS_DOMAIN_ID') or 0}: is `ortho run` running?"

@@ -1,0 +1,72 @@
+"""Environment variables that ROS and the numeric libraries read when they load. This module loads neither."""
+
+import ctypes
+import os
+import random
+from pathlib import Path
+
+HERE = Path(__file__).parent
+LARGE_MESSAGE_PROFILE = HERE / "fastdds_shm.xml"
+LOOPBACK_PROFILE = HERE / "fastdds_loopback.xml"
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+OUTWARD_VARIABLES = (
+    "ROS_STATIC_PEERS",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_SUPER_CLIENT",
+    "ROS_LOCALHOST_ONLY",
+    "CYCLONEDDS_URI",
+    "GZ_RELAY",
+)
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def profile_variable() -> str:
+    """Fast DDS renamed it after Jazzy."""
+    return PROFILE_VARIABLES[os.environ.get("ROS_DISTRO") == "jazzy"]
+
+
+def large_message_advice() -> str:
+    settings = " ".join(f"{name}={LARGE_MESSAGE_PROFILE}" for name in PROFILE_VARIABLES)
+    return (
+        f"In the driver's shell, run `export {settings}` and restart the driver; or use its depth image, not its cloud"
+    )
+
+
+def tune_for_streaming() -> None:
+    """For a process that sends or takes camera frames. Whatever the user has set is left alone."""
+    if not any(name in os.environ for name in PROFILE_VARIABLES):
+        os.environ[profile_variable()] = str(LARGE_MESSAGE_PROFILE)
+    # Each node gets one core's worth of threads; idle ones would spin on the other node's core.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1" if len(os.sched_getaffinity(0)) < 6 else "2")
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """By default glibc maps and unmaps each frame-sized buffer, and the page faults cost more than the work."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_MMAP_THRESHOLD, 32 << 20)
+    mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
+def isolate(scratch: Path) -> None:
+    """Keep this process and its children off the network, off the caller's ROS domain and out of the user's files."""
+    for name in OUTWARD_VARIABLES + PROFILE_VARIABLES:
+        os.environ.pop(name, None)
+    domains = [str(domain) for domain in range(20, 101) if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
+    os.environ.update(
+        {profile_variable(): str(LOOPBACK_PROFILE)},
+        ROS_DOMAIN_ID=random.SystemRandom().choice(domains),
+        RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+        # LOCALHOST would add a transport of its own that listens on every interface.
+        ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
+        GZ_IP="127.0.0.1",
+        GZ_PARTITION=scratch.name,
+        ROS_LOG_DIR=str(scratch / "log"),
+        XDG_DATA_HOME=str(scratch / "data"),
+        XDG_STATE_HOME=str(scratch / "state"),
+    )
+
+
+def is_isolated() -> bool:
+    return os.environ.get(profile_variable()) == str(LOOPBACK_PROFILE)

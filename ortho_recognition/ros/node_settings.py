@@ -1,0 +1,38 @@
+"""Settings that only the nodes have. Light to import, since the command line's help needs them."""
+
+from dataclasses import dataclass
+
+from ortho_recognition.settings import Settings, setting
+
+NAMESPACE = "/ortho"
+
+
+@dataclass(frozen=True)
+class PerceptionSettings(Settings):
+    recognizer: str = setting("recognize", "The recognition service, which may be another namespace's")
+    reliability: str = setting(
+        "auto", "QoS towards the camera; auto matches its offer", choices=("auto", "reliable", "best_effort")
+    )
+    camera_timeout: float = setting(2.0, "Seconds without a frame after which objects count as gone", (0.1, 600.0))
+    object_frames: bool = setting(False, "Broadcast a TF frame, object_ID, for each object")
+    paused: bool = setting(False, "Ignore the camera")
+
+
+@dataclass(frozen=True)
+class MemorySettings(Settings):
+    memory: str = setting("", "The memory file; by default memory.sqlite in the user's data directory")
+
+
+@dataclass(frozen=True)
+class ReplaySettings(Settings):
+    loop: bool = setting(False, "Start the recording again at its end, rather than hold its last frame")
+    speed: float = setting(
+        1.0, "Times the recording's own pace; a depth folder's is 10 frames a second", (0.001, 100.0)
+    )
+    hold: bool = setting(False, "Start the recording paused, on its first frame")
+
+
+@dataclass(frozen=True)
+class WebSettings(Settings):
+    address: str = setting("127.0.0.1", "Where the teacher's page listens; any but loopback needs a token")
+    port: int = setting(8642, "The page's port; if it is taken, or 0, a free one is used", (0, 65535))

@@ -1,0 +1,25 @@
+"""Services whose refusals are responses, not the end of the node."""
+
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+
+from ortho_recognition.errors import OrthoError
+
+
+def offer(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], str | None]) -> None:
+    """The handler fills in the response and may return its message. What it raises becomes the refusal."""
+
+    def respond(request: Any, response: Any) -> Any:
+        try:
+            response.message, response.success = handler(request, response) or "", True
+        except OrthoError as error:
+            return kind.Response(success=False, message=str(error))
+        except Exception as error:  # a fault of ours must not take the other clients' service with it
+            node.get_logger().error(traceback.format_exc())
+            return kind.Response(success=False, message=f"internal error: {error!r}")
+        return response
+
+    node.create_service(kind, name, respond)

@@ -1,0 +1,58 @@
+"""Which nodes make up a running system, and with what parameters. `ortho run` and the launch files both follow it."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.perception.settings import CameraSettings, SceneSettings
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.node_settings import MemorySettings, PerceptionSettings, ReplaySettings, WebSettings
+from ortho_recognition.settings import Settings
+from ortho_recognition.sources.topics import PRESETS, ROLE_TYPES
+
+GROUPS = (CameraSettings, MemorySettings, ModelSettings, SceneSettings, PerceptionSettings, WebSettings)
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    name: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    remaps: dict[str, str] = field(default_factory=dict)
+
+
+def changed(*groups: Settings) -> dict[str, Any]:
+    """Settings at their defaults are not passed on, so that a parameter file can set them."""
+    return {
+        f.name: value
+        for group in groups
+        for f in dataclasses.fields(group)
+        if (value := getattr(group, f.name)) != f.default
+    }
+
+
+def plan_system(values: dict[str, Any]) -> list[NodePlan]:
+    """From any of GROUPS' and ReplaySettings' values, and `source`, `camera` (a preset) and `web`."""
+    if preset := values.get("camera"):
+        if preset not in PRESETS:
+            raise unknown_choice("camera", preset, PRESETS)
+        values = values | {role: topic for role, topic in changed(PRESETS[preset]).items() if not values.get(role)}
+    camera, memory, model, scene, perception, web = (group.taken_from(values) for group in GROUPS)
+    replay, plans, remaps = ReplaySettings.taken_from(values), [], {}
+    recognizer = {name: value for name, value in changed(perception).items() if name == "recognizer"}
+    if not recognizer:
+        plans.append(NodePlan("recognition", changed(memory, model)))
+    topics = changed(camera)
+    if source := values.get("source"):
+        from ortho_recognition.sources.recording import open_recording
+
+        played = open_recording(Path(source), CameraSettings.taken_from(values)).types
+        plans.append(NodePlan("replay", changed(camera, replay) | {"source": str(source)}))
+        topics |= {role: f"replay/{role}" if role in played else "" for role in ROLE_TYPES}
+        # A recording's transforms stay apart from those of any live robot.
+        remaps = {"/tf": "replay/tf", "/tf_static": "replay/tf_static"}
+    elif changed(replay):
+        raise InputError("loop, speed and hold need a source to replay")
+    plans.append(NodePlan("perception", topics | changed(scene, perception), remaps))
+    return plans + [NodePlan("web", changed(web) | recognizer)] * bool(values.get("web"))
