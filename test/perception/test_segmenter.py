@@ -1,0 +1,139 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import body, kinect, lineup, shoot
+
+from ortho_recognition import Frame, OrthoError, Segmenter
+from ortho_recognition.arrays import transformed
+from ortho_recognition.evaluation.segmentation_scores import score_segmentation
+from ortho_recognition.perception.reprojection import CONVENTIONS
+from ortho_recognition.perception.workspace import Workspace
+from ortho_recognition.simulation import scenes
+from ortho_recognition.simulation.kinect import Body
+from ortho_recognition.simulation.mesh import cuboid, tube
+
+segment = Segmenter().segment
+THREE = [body("mug", -0.2), body("bowl", 0, 0.1), body("box", 0.22)]
+
+
+def assert_finds_each_object(shot, **options):
+    scene = segment(shot.frame(), **options)
+    score = score_segmentation(scene.labels, shot.labels, shot.depth > 0)
+    assert len(scene.objects) == score.objects == score.good_objects
+
+
+@pytest.mark.parametrize("roll", [0, 90, 180])
+def test_the_table_is_found_in_a_room_however_the_camera_rolls(roll):
+    assert_finds_each_object(shoot(THREE, kinect(roll=roll, elevation=25, distance=1.5)))
+
+
+def test_an_empty_table_has_no_objects_though_things_stand_on_the_floor():
+    assert segment(shoot([], kinect(elevation=25, distance=1.9)).frame()).objects == []
+
+
+def test_touching_stacked_and_occluded_objects_come_apart():
+    book = body("book", -0.15, color=(40, 60, 160))
+    on_top = body("can", -0.15, z=book.mesh.vertices[:, 2].max(), color=(200, 40, 40))
+    box, before = body("box", 0.2, 0.1, yaw=0), body("bottle", 0.2, -0.05, color=(30, 150, 60))
+    assert_finds_each_object(shoot([book, on_top, box, before]))
+
+
+def test_generated_clutter():
+    rng = np.random.default_rng(12345)
+    shots = [scenes.cluttered_shot(rng) for _ in range(12)]
+    scores = [score_segmentation(segment(shot.frame()).labels, shot.labels, shot.depth > 0) for shot in shots]
+    assert np.mean([score.overlap_f for score in scores]) > 0.9
+
+
+def test_an_object_at_the_very_edge_counts():
+    assert_finds_each_object(shoot([body("can", 0, -0.53), body("bowl", 0.1)], kinect(distance=1.4)))
+
+
+@pytest.mark.parametrize("tip", [(0.0, 0.1, 0.3), (0.03, 0.0, 0.14)])
+def test_an_arm_over_the_table_or_at_an_object_is_no_object(tip):
+    arm = Body(tube(np.linspace(tip, (0.9, 0.1, 0.45), 4), 0.035).painted((200, 200, 200)))
+    shot = shoot([body("bottle", color=(20, 120, 40)), body("bowl", -0.25), arm])
+    scene = segment(shot.frame())
+    assert len(scene.objects) == 2 and np.mean(shot.labels[scene.labels > 0] > 0) > 0.85
+
+
+def test_up_rules_out_a_wall():
+    shot, camera = shoot(THREE), kinect()
+    assert_finds_each_object(shot, up=camera.pose[2, :3])
+    assert segment(shot.frame(), up=(1, 0, 0)).objects == []
+
+
+def test_a_workspace_leaves_out_the_rest():
+    scene = segment(shoot(THREE).frame(), workspace=Workspace((-0.1, -1, -0.1), (1, 1, 1), kinect().pose))
+    assert len(scene.objects) == 2
+
+
+@pytest.mark.parametrize("axes", CONVENTIONS[:4])
+@pytest.mark.parametrize("miss", [np.nan, np.inf, -np.inf, 0.0])
+def test_any_cloud_gives_the_same_objects(axes, miss):
+    shot = lineup()[0]
+    expected = segment(shot.frame())
+    points = np.where(shot.depth[..., None] > 0, shot.frame().points @ axes.T, miss).reshape(-1, 3)
+    order = np.random.default_rng(0).permutation(len(points))
+    scene = segment(Frame.from_points(points[order], shot.colors.reshape(-1, 3)[order]))
+    assert np.mean(scene.labels == expected.labels.ravel()[order]) > 0.995
+    assert np.allclose(
+        [s.box.centre for s in scene.segments], [axes @ s.box.centre for s in expected.segments], atol=0.005
+    )
+    assert np.allclose(scene.objects[0].up, axes @ expected.objects[0].up, atol=0.01)
+
+
+def test_the_same_frame_gives_the_same_result():
+    first, second = (segment(lineup()[0].frame()) for _ in range(2))
+    assert np.array_equal(first.labels, second.labels) and first.labels.shape == (480, 640)
+    assert [cloud.digest for cloud in first.objects] == [cloud.digest for cloud in second.objects]
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        np.zeros((0, 3)),
+        np.zeros((4, 5, 3)),
+        np.full((9, 3), np.nan),
+        np.ones((2, 3)),
+        np.ones((500, 3)),
+        np.random.default_rng(0).normal(size=(5000, 3)),
+    ],
+)
+def test_a_frame_without_a_table_is_empty_and_says_why(points):
+    scene = segment(Frame.from_points(points))
+    assert scene.objects == [] and scene.labels.shape == points.shape[:-1] and not scene.labels.any() and scene.problem
+
+
+def test_millimetres_are_named():
+    shot = lineup()[0]
+    for make in (
+        lambda: Frame.from_depth(shot.depth * 1000, shot.K),
+        lambda: Frame.from_points(shot.frame().points * 1000),
+    ):
+        with pytest.raises(OrthoError, match="millimetres.*metres_per_unit"):
+            make()
+    assert len(segment(Frame.from_depth(shot.depth * 1000, shot.K, metres_per_unit=0.001)).objects) == 3
+    assert len(segment(Frame.from_depth((shot.depth * 1000).astype(np.uint16), shot.K)).objects) == 3
+
+
+@pytest.mark.parametrize("kind", ["bottle", "cup", "mug"])
+def test_a_round_objects_centre_allows_for_its_back(kind):
+    for seed in range(4):
+        camera = kinect(azimuth=-120 + 20 * seed, elevation=25 + 9 * seed)
+        [found] = segment(shoot([body(kind, 0.1, 0.05, seed=seed, yaw=seed)], camera, seed).frame()).segments
+        assert found.box.round and np.linalg.norm(transformed(camera.pose, found.box.centre)[:2] - [0.1, 0.05]) < 0.005
+
+
+def test_a_boxs_size_and_yaw():
+    box = replace(body("box"), mesh=cuboid(0.2, 0.08, 0.12).painted((90, 90, 200)), yaw=0.6)
+    [found] = segment(shoot([box]).frame()).segments
+    pose = kinect().pose @ found.box.pose
+    assert not found.box.round and np.allclose(found.box.size, [0.2, 0.08, 0.12], atol=0.012)
+    assert abs(pose[:2, 0] @ [np.cos(0.6), np.sin(0.6)]) > 0.995 and np.allclose(pose[:3, 3], [0, 0, 0.06], atol=0.007)
+
+
+def test_the_crop_is_upright_under_a_rolled_camera():
+    masks = [segment(shoot([body("bottle")], kinect(roll=roll)).frame()).objects[0].mask for roll in (0, 90, 180)]
+    assert all((mask & masks[0]).sum() > 0.8 * masks[0].sum() for mask in masks)

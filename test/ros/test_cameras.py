@@ -1,0 +1,126 @@
+"""Cameras and nodes that come, go and misbehave."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import eventually, lineup, ortho
+from rclpy.qos import qos_profile_sensor_data
+from running import diagnosis, ids_in_view, labels, new_namespace, refused, running, system
+from sensor_msgs.msg import PointCloud2
+from visualization_msgs.msg import Marker, MarkerArray
+
+from ortho_recognition.ros.camera_output import CameraOutput, GeneratedCamera
+from ortho_recognition.ros.client import Client
+from ortho_recognition.ros.spin import every
+from ortho_recognition.sources import messages
+from ortho_recognition.sources.topics import CLOUD, IMAGE
+
+SHOT = lineup()[0]
+
+
+def stream_cloud(client, qos):
+    """Returns a function that stops it."""
+    message = messages.cloud_message(messages.header(3.0), SHOT.frame().points[::2, ::2], SHOT.colors[::2, ::2])
+    publisher, data = (
+        client.node.create_publisher(PointCloud2, "camera/points", qos),
+        bytes(messages.typestore().serialize_cdr(message, CLOUD)),
+    )
+    timer = every(client.node, 0.1, lambda: publisher.publish(data))
+
+    def stop():
+        timer.cancel()
+        time.sleep(0.2)
+        client.node.destroy_publisher(publisher)
+
+    return stop
+
+
+def test_a_camera_is_found_late_and_followed_from_reliable_to_best_effort(tmp_path):
+    with (
+        running("run", "--memory", tmp_path / "memory", "--no-web") as run,
+        Client(run.namespace, patience=60) as client,
+    ):
+        diagnosis(client, "there is no camera")
+        stop = stream_cloud(client, 1)
+        before = ids_in_view(client, 3)
+        stop()
+        assert "no publisher" in client.objects(lambda message: not message.objects).problem
+        assert [marker.action for marker in client.next_message(MarkerArray, "markers").markers] == [Marker.DELETEALL]
+        eventually(lambda: "no longer in view" in refused(client, "ask", object_id=before[0]))
+        stream_cloud(client, qos_profile_sensor_data)
+        assert not set(ids_in_view(client, 3)) & set(before)
+
+
+def test_bad_frames_are_named_and_survived(tmp_path):
+    with system(tmp_path / "memory", "--no-web") as (_, client, camera):
+        for shot, cause in (
+            (replace(SHOT, depth=SHOT.depth * 1000), "millimetres"),
+            (replace(SHOT, depth=SHOT.depth * np.nan), "no valid depth"),
+            (replace(SHOT, K=SHOT.K * 0), "calibrated"),
+            (replace(SHOT, depth=SHOT.colors[..., 0]), "depth encoding"),
+            (replace(SHOT, colors=SHOT.colors[::2, ::2]), "without colour"),
+        ):
+            camera.show([shot])
+            diagnosis(client, cause)
+        assert len(ids_in_view(client, 3)) == 3
+        camera.show([SHOT])
+        figures = {pair.key: float(pair.value) for pair in diagnosis(client, "ok").values}
+        assert figures["rate_hz"] > 0 and figures["latency_p95_ms"] > 0 and figures["dropped_frames"] > 0
+
+
+def test_perception_carries_on_without_recognition_and_labels_return(tmp_path):
+    namespace, memory = new_namespace(), ("node", "recognition", "--ros-args", "-p", f"memory:={tmp_path}/memory", "--")
+    with (
+        running("node", "perception", "--ros-args", "-p", "depth:=camera/depth", "--", namespace=namespace),
+        Client(namespace, 60) as client,
+    ):
+        GeneratedCamera(client.node, "camera").show(lineup())
+        labels(client, "", "", "")
+        diagnosis(client, "no recognition node")
+        with running(*memory, namespace=namespace):
+            mug = ids_in_view(client, 3)[0]
+            client.call("teach", object_id=mug, category="mug")
+            labels(client, "mug", "", "")
+        labels(client, "", "", "")
+        with running(*memory, namespace=namespace):
+            assert [obj.id for obj in labels(client, "mug", "", "").objects if obj.category] == [mug]
+
+
+@pytest.mark.parametrize(
+    ("camera", "options", "cause"),
+    [
+        ("none", ["--depth", "camera/depth"], "no publisher on"),
+        ("silent", ["--points", "camera/points"], "export FASTDDS_DEFAULT_PROFILES_FILE="),
+        ("no info", ["--depth", "camera/depth"], "no CameraInfo"),
+        ("good", ["--depth", "camera/depth", "--frame", "base_link"], "no transform from"),
+        ("good", ["--depth", "camera/depth", "--workspace", "5 5 5 6 6 6"], "no table"),
+        ("good", [], "no problem found"),
+    ],
+)
+def test_the_doctor_names_the_cause(camera, options, cause):
+    with Client(namespace := new_namespace()) as client:
+        if camera == "good":
+            GeneratedCamera(client.node, "camera").show([SHOT])
+        elif camera == "silent":
+            client.node.create_publisher(PointCloud2, "camera/points", qos_profile_sensor_data)
+        elif camera == "no info":
+            output = CameraOutput(client.node, "camera", {"depth": IMAGE})
+            every(
+                client.node,
+                0.1,
+                lambda: output.publish("depth", messages.image_message(messages.header(1), SHOT.depth)),
+            )
+        done = ortho("doctor", "--namespace", namespace, *options)
+    assert cause in done.stdout and done.returncode == (cause != "no problem found"), done.stdout + done.stderr
+
+
+def test_the_doctor_relays_a_running_nodes_qos_mismatch():
+    with (
+        running("run", "--points", "camera/points", "--reliability", "reliable", "--no-web") as run,
+        Client(run.namespace, 60) as client,
+    ):
+        stream_cloud(client, qos_profile_sensor_data)
+        diagnosis(client, "QoS mismatch")
+        assert "QoS mismatch" in ortho("doctor", "--namespace", run.namespace).stdout

@@ -1,0 +1,140 @@
+import os
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from helpers import ORTHO, eventually, lineup, ortho, refusal, views
+from running import ids_in_view, labels, refused, running, system
+
+from ortho_recognition.ros.client import Client
+from ortho_recognition.ros.conversions import cloud_message
+from ortho_recognition.sources.depth_folder import write_depth_folder
+
+
+def test_the_demo(tmp_path):
+    done = ortho("demo", "--picture", tmp_path / "demo.png")
+    assert done.returncode == 0 and "5 of 5 answers are right" in done.stdout, done.stdout + done.stderr
+    assert (tmp_path / "demo.png").stat().st_size > 50_000
+
+
+def test_a_mug_taught_early_is_known_late_and_after_a_restart(data, tmp_path):
+    command = ("run", data / "rooms/video", "--memory", tmp_path / "memory", "--no-web")
+    with running(*command, "--hold", "--speed", 2) as run, Client(run.namespace, patience=60) as client:
+        ids_in_view(client, 5)
+        mug = max(run.say("objects")["objects"], key=lambda obj: obj["position"][2])["id"]
+        assert run.say("ask", mug)["category"] is None
+        run.say("teach", mug, "Mug")
+        run.say("resume")
+        last = client.objects(lambda message: message.header.stamp.sec == 9)
+        assert [obj.id for obj in last.objects if obj.category == "mug"] == [mug] and run.say("ask", mug)[
+            "category"
+        ] == "mug"
+    with running(*command, "--speed", 3) as run, Client(run.namespace, patience=60) as client:
+        last = client.objects(
+            lambda message: message.header.stamp.sec == 9 and any(obj.category for obj in message.objects)
+        )
+        farthest = max(last.objects, key=lambda obj: obj.pose.position.z)
+        assert farthest.category == "mug" and farthest.id != mug
+        assert f"no object has id {mug}" in refusal("ask", mug, "--namespace", run.namespace)
+
+
+def test_teach_correct_forget_and_their_refusals(tmp_path):
+    with system(tmp_path / "memory", "--no-web") as (run, client, camera):
+        camera.show(lineup())
+        mug, bowl, box = ids_in_view(client, 3)
+        run.say("teach", mug, "mgu")
+        run.say("teach", bowl, " Bowl ")
+        run.say("correct", mug, "杯子")
+        labels(client, "杯子", "bowl", "")
+        assert list(run.say("categories")["categories"]) == ["bowl", "杯子"]
+        assert "empty" in refused(client, "teach", object_id=box, category=" ")
+        assert f"in view: {min(mug, bowl, box)}" in refused(client, "correct", object_id=7, category="cup")
+        assert "choose from" in refused(client, "forget", category="cup")
+
+        good, broken = cloud_message(views("bowl", 1)[0]), cloud_message(views("bowl", 1)[0])
+        broken.points.width *= 2
+        assert "too few" in refused(client, "recognize", objects=[good, broken])
+        assert [answer.categories[0] for answer in client.call("recognize", objects=[good, good]).answers] == [
+            "bowl"
+        ] * 2
+
+        run.say("forget", "bowl")
+        labels(client, "杯子", "", "")
+        camera.show(lineup("mug"))
+        eventually(lambda: "no longer in view" in refused(client, "teach", object_id=box, category="box"))
+
+
+@pytest.mark.parametrize("model", ["vae", "den"])
+def test_the_papers_models_in_the_live_node(model, tmp_path):
+    with system(tmp_path / "memory", "--model", model, "--no-web") as (_, client, camera):
+        camera.show(lineup())
+        for object_id, name in zip(ids_in_view(client, 3), ("mug", "bowl", "box"), strict=True):
+            client.call("teach", object_id=object_id, category=name)
+        named = labels(client, "mug", "bowl", "box").objects
+        assert [obj.category for obj in sorted(named, key=lambda obj: obj.pose.position.x)] == ["mug", "bowl", "box"]
+
+
+def test_a_looping_recording_never_uses_an_id_again(tmp_path):
+    write_depth_folder(tmp_path, lineup())
+    with (
+        running("run", tmp_path, "--loop", "--speed", 0.4, "--no-web") as run,
+        Client(run.namespace, patience=60) as client,
+    ):
+        first = {obj.id for obj in client.objects(lambda message: message.objects).objects}
+        client.objects(lambda message: len(message.objects) == 3 and not first & {obj.id for obj in message.objects})
+        client.call("replay/pause", data=True)
+        ids_in_view(client, 3)
+        assert len({tuple(obj.id for obj in client.objects().objects) for _ in range(12)}) == 1
+
+
+def test_a_ros_1_bag_replays(data):
+    with (
+        running("run", data / "bags/can_on_floor.bag", "--no-web") as run,
+        Client(run.namespace, patience=60) as client,
+    ):
+        assert len(ids_in_view(client, 1)) == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stop_leaves_no_process_behind(number, tmp_path):
+    with system(tmp_path / "memory") as (run, _, _):
+        eventually(lambda: run.log.count("ready") == 3)
+        children = run.children()
+        assert len(children) == 3 and run.stop(number) == (-number if number == signal.SIGKILL else 0)
+        eventually(
+            lambda: (
+                not any(
+                    (stat := Path(f"/proc/{pid}/stat")).exists() and " Z " not in stat.read_text() for pid in children
+                )
+            )
+        )
+
+
+def test_an_isolated_node_listens_on_loopback_alone(tmp_path):
+    with system(tmp_path / "memory") as (run, _, _):
+        eventually(lambda: run.log.count("ready") == 3)
+        inodes = {
+            os.readlink(fd)[8:-1] for pid in run.children() for fd in Path(f"/proc/{pid}/fd").iterdir() if fd.exists()
+        }
+        rows = [
+            line.split()
+            for kind in ("udp", "tcp", "udp6", "tcp6")
+            for line in Path(f"/proc/net/{kind}").read_text().splitlines()[1:]
+        ]
+        assert {socket.inet_ntoa(bytes.fromhex(row[1].split(":")[0])[::-1]) for row in rows if row[9] in inodes} == {
+            "127.0.0.1"
+        }
+
+
+def test_commands_say_when_nothing_is_running():
+    assert "is `ortho run` running?" in refusal("objects", "--namespace", "/nobody", "--timeout", 0.5)
+    assert "no file or folder" in refusal("run", "/nonexistent")
+
+
+def test_the_help_loads_nothing_heavy():
+    imports = subprocess.run(
+        [ORTHO[0], "-X", "importtime", *ORTHO[1:], "--help"], capture_output=True, text=True
+    ).stderr
+    assert "argparse" in imports and not any(f" {name}\n" in imports for name in ("numpy", "rclpy", "numba", "torch"))

@@ -1,0 +1,73 @@
+"""Two perception nodes share one recognition node, across two network namespaces joined only to each other."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from helpers import ORTHO, eventually, lineup
+from running import running
+
+from ortho_recognition.ros.environment import PROFILE_VARIABLES
+from ortho_recognition.sources.depth_folder import write_depth_folder
+
+# Without shared memory, so that the link is the only way between them.
+UDP_ONLY = """<profiles xmlns="http://www.eprosima.com"><transport_descriptors><transport_descriptor>
+<transport_id>udp</transport_id><type>UDPv4</type></transport_descriptor></transport_descriptors>
+<participant profile_name="default" is_default_profile="true"><rtps><userTransports><transport_id>udp</transport_id>
+</userTransports><useBuiltinTransports>false</useBuiltinTransports></rtps></participant></profiles>"""
+
+
+@pytest.fixture
+def hosts():
+    """For each, the command prefix that enters it."""
+    if os.geteuid() or not shutil.which("ip"):
+        pytest.skip("network namespaces need root and iproute2")
+    holders = [
+        subprocess.Popen(
+            ["unshare", "--net", "sh", "-c", "echo; exec cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        for _ in "ab"
+    ]
+    prefixes = [["nsenter", "--net", "--target", str(holder.pid)] for holder in holders if holder.stdout.readline()]
+    subprocess.run(
+        [*prefixes[0], "ip", "link", "add", "wire", "type", "veth", "peer", "wire", "netns", str(holders[1].pid)],
+        check=True,
+    )
+    for number, prefix in enumerate(prefixes, 1):
+        commands = f"link set lo up\naddress add 10.77.0.{number}/24 dev wire\nlink set wire up\nroute add 224.0.0.0/4 dev wire\n"
+        subprocess.run([*prefix, "ip", "-batch", "-"], input=commands, text=True, check=True)
+    yield prefixes
+    for holder in holders:
+        holder.communicate()
+
+
+def test_a_lesson_through_one_camera_names_the_others_object(hosts, tmp_path):
+    (profile := tmp_path / "udp.xml").write_text(UDP_ONLY)
+    environment = os.environ | dict.fromkeys(PROFILE_VARIABLES, str(profile))
+    write_depth_folder(tmp_path / "left", lineup("bottle", "bowl")[:1])
+    write_depth_folder(tmp_path / "right", lineup("box", "can", "bottle")[:1])
+
+    def say(host, *arguments):
+        done = subprocess.run(
+            [*hosts[host], *ORTHO, *map(str, arguments), "--json"], env=environment, capture_output=True
+        )
+        return json.loads(done.stdout)
+
+    def objects(host, namespace):
+        return sorted(
+            say(host, "objects", "--namespace", namespace).get("objects", []), key=lambda obj: obj["position"][0]
+        )
+
+    left = ("run", tmp_path / "left", "--memory", tmp_path / "memory", "--no-web")
+    right = ("run", tmp_path / "right", "--recognizer", "/ortho/recognize", "--no-web")
+    with (
+        running(*left, namespace="/ortho", prefix=hosts[0], environment=environment),
+        running(*right, namespace="/right", prefix=hosts[1], environment=environment),
+    ):
+        bottle = eventually(lambda: objects(0, "/ortho"), 90)[0]["id"]
+        box = eventually(lambda: objects(1, "/right"), 90)[0]["id"]
+        eventually(lambda: say(1, "teach", bottle, "bottle")["success"] and say(0, "teach", box, "box")["success"])
+        eventually(lambda: [obj["category"] for obj in objects(1, "/right")] == ["box", None, "bottle"])
+        assert list(say(1, "categories")["categories"]) == ["bottle", "box"]
