@@ -12,6 +12,7 @@ from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.encoders import shape
 from ortho_recognition.encoders.backbones import mobilenet
 from ortho_recognition.encoders.weight_files import fingerprint
+from ortho_recognition.threads import one_blas_thread
 from ortho_recognition.views.object_frame import align
 from ortho_recognition.views.projection import draw_views
 
@@ -33,6 +34,7 @@ class FusionEncoder:
         self.key = f"fusion1 {fingerprint(weights)}"
         self._on_views, self._on_pictures = mobilenet(weights, 1, STAGES), mobilenet(weights, 3, STAGES)
 
+    @one_blas_thread
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
         features = np.full((len(clouds), PICTURE.stop), np.nan, np.float32)
         views, pictures = [], {}

@@ -21,7 +21,7 @@ def baseline_clusters(shot: Shot) -> tuple[Array, Array]:
     height, width = shot.depth.shape
     camera = open3d.camera.PinholeCameraIntrinsic(width, height, shot.K[0, 0], shot.K[1, 1], shot.K[0, 2], shot.K[1, 2])
     depth = open3d.geometry.Image(np.where(shot.depth < CROP, shot.depth, np.float32(0)))
-    voxels = open3d.geometry.PointCloud.create_from_depth_image(depth, camera).voxel_down_sample(VOXEL)
+    voxels = open3d.geometry.PointCloud.create_from_depth_image(depth, camera, depth_scale=1.0).voxel_down_sample(VOXEL)
     points, clusters = np.array(voxels.points), np.zeros(len(voxels.points), int)
     if len(points) < 3:
         return points, clusters

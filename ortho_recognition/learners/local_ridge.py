@@ -14,6 +14,7 @@ from ortho_recognition.encoders.fusion import COLOR, PICTURE, SHAPE, SIZE, shape
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.learners.base import Learner
 from ortho_recognition.learners.familiarity import spread, squared_distances, strangeness
+from ortho_recognition.threads import one_blas_thread
 
 SKETCH_LENGTH = 192
 SHORTLIST = 128
@@ -72,10 +73,12 @@ class LocalRidge(Learner):
         super().__init__()
         self._calibration = calibration
         self._symmetries = shape_symmetries().astype(np.uint32)
+        self._inverses = np.argsort(self._symmetries, axis=1)
         # Raw generator output, which unlike NumPy's distributions is the same in every version.
         bits = np.random.PCG64(0).random_raw(SHAPE.stop * SKETCH_LENGTH).reshape(SHAPE.stop, -1) & np.uint64(1)
         self._projection = ((2.0 * bits - 1) / np.sqrt(SKETCH_LENGTH)).astype(np.float32)
 
+    @one_blas_thread
     def rows_for(self, features: Array) -> dict[str, Array]:
         # Row by row, since a batch's rounding depends on its size, and with it on the order of teaching.
         sketches = np.array([row @ self._projection for row in features[:, SHAPE]])
@@ -87,6 +90,7 @@ class LocalRidge(Learner):
             "extras": features[:, SIZE.start : COLOR.stop],
         }
 
+    @one_blas_thread
     def answer(self, features: Array) -> list[Answer]:
         return [self._answer(row) if self.keys else Answer() for row in features]
 
@@ -117,8 +121,7 @@ class LocalRidge(Learner):
 
     def _neighbourhood(self, query: Array) -> tuple[Array, Array]:
         """The nearest lessons' rows, and for each the symmetry that brings it closest."""
-        turned = np.empty(self._symmetries.shape, np.float32)
-        np.put_along_axis(turned, self._symmetries.astype(np.intp), query[None, SHAPE], axis=1)
+        turned = query.take(self._inverses)
         extra = _extra_distances(self.table("extras"), query[SIZE.start : COLOR.stop])
         rows = np.arange(len(self.keys))
         if len(rows) > SHORTLIST:

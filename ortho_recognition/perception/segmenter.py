@@ -16,6 +16,7 @@ from ortho_recognition.perception.signature import signature_of
 from ortho_recognition.perception.standing import standing_regions
 from ortho_recognition.perception.table import find_table
 from ortho_recognition.perception.workspace import Workspace
+from ortho_recognition.threads import one_blas_thread
 
 MAX_OBJECTS = 100
 
@@ -26,6 +27,7 @@ class Segmenter:
     def __init__(self, model: MergeModel | None = None) -> None:
         self._model = model or MergeModel()
 
+    @one_blas_thread
     def segment(self, frame: Frame, up: ArrayLike | None = None, workspace: Workspace | None = None) -> Scene:
         """Find the table and its objects, at most the MAX_OBJECTS largest.
 

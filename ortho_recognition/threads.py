@@ -1,0 +1,21 @@
+"""Keep NumPy's BLAS on one thread during a frame or a question."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import ParamSpec, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Parameters, Value = ParamSpec("Parameters"), TypeVar("Value")
+_controller = cache(ThreadpoolController)
+
+
+def one_blas_thread(function: Callable[Parameters, Value]) -> Callable[Parameters, Value]:
+    """These products are too small to share out, and BLAS's idle threads spin on the cores that inference needs."""
+
+    @wraps(function)
+    def limited(*arguments: Parameters.args, **options: Parameters.kwargs) -> Value:
+        with _controller().limit(limits=1, user_api="blas"):
+            return function(*arguments, **options)
+
+    return limited
