@@ -30,6 +30,8 @@ install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/ortho" DESTINATION bin)
 foreach(node perception recognition replay web gazebo serve_a_drink)
   install(PROGRAMS scripts/node DESTINATION lib/${PROJECT_NAME} RENAME ${node})
 endforeach()
+# `ros2 launch` runs on the system's Python, and the launch files need the libraries of the one that ran the build.
+ament_environment_hooks(scripts/libraries.dsv.in)
 install(DIRECTORY launch config DESTINATION share/${PROJECT_NAME} PATTERN "__pycache__" EXCLUDE)
 
 ament_export_dependencies(rosidl_default_runtime)

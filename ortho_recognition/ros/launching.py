@@ -99,6 +99,8 @@ def _node(plan: NodePlan, values: Values) -> Node:
     return Node(
         package=PACKAGE,
         executable=plan.name,
+        # Unnamed, the arguments would go under /**, and lose to the parameter file's section for this node.
+        name=plan.name,
         namespace=values["namespace"],
         parameters=[*filter(None, [values["params"]]), typed],
         remappings=list(plan.remaps.items()),
