@@ -1,5 +1,8 @@
 """From camera frames to named objects, in one process and without ROS."""
 
+from ortho_recognition.arrays import Array
+from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.errors import InputError, unknown_choice
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
 from ortho_recognition.perception.settings import SceneSettings
@@ -24,11 +27,14 @@ class Pipeline:
         self.perceiver = Perceiver(settings)
         self._watched = WatchedObjects(recognizer)
         self._encode_everything = encode_everything
+        self._in_view: list[int] = []
 
     def process(self, frame: Frame) -> list[TrackedObject]:
         """The objects on the table, by id. `percept` then holds the frame's scene."""
+        if not isinstance(frame, Frame):
+            raise InputError(f"expected a Frame, not {type(frame).__name__}: use Frame.from_depth or Frame.from_points")
         self.percept = self.perceiver.perceive(frame)
-        ids = [track.id for track in self.percept.tracks]
+        self._in_view = ids = [track.id for track in self.percept.tracks]
         changed = [
             t for t in self.percept.tracks if self._encode_everything or t.has_new_view() or t.id not in self._watched
         ]
@@ -37,9 +43,14 @@ class Pipeline:
 
     def teach(self, object_id: int, category: str) -> None:
         """Teach a tracked object from its recent, distinct views."""
-        clouds, features = self._watched.views(object_id)
+        clouds, features = self._views(object_id)
         self.recognizer.teach(clouds, category, features)
 
     def correct(self, object_id: int, category: str) -> int:
-        clouds, features = self._watched.views(object_id)
+        clouds, features = self._views(object_id)
         return self.recognizer.correct(clouds, category, features)
+
+    def _views(self, object_id: int) -> tuple[list[ObjectCloud], Array]:
+        if object_id not in self._in_view:
+            raise unknown_choice("object id", object_id, self._in_view)
+        return self._watched.views(object_id)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from ortho_recognition.errors import InputError, unknown_choice
 
+FAR = 1e4  # metres
 KINDS: dict[Any, Any] = {str: (str, PathLike), int: Integral, float: Real, bool: bool}
 
 
@@ -18,7 +19,9 @@ def setting(default: Any, description: str, bounds: tuple[float, float] | None =
 def boxes(name: str, text: str) -> list[tuple[tuple[float, ...], tuple[float, ...]]]:
     """Lower and upper corners, from 'x_min y_min z_min x_max y_max z_max' groups separated by semicolons."""
     try:
-        groups = [tuple(map(float, part.replace(",", " ").split())) for part in text.split(";") if part.strip()]
+        words = [part.replace(",", " ").split() for part in text.split(";") if part.strip()]
+        # "inf" is a natural way to write a wall, but a box needs a finite centre.
+        groups = [tuple(min(max(float(word), -FAR), FAR) for word in part) for part in words]
     except ValueError:
         groups = [()]
     if not all(len(values) == 6 and all(values[axis] < values[axis + 3] for axis in range(3)) for values in groups):

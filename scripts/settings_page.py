@@ -2,19 +2,12 @@
 
 import dataclasses
 
-from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings, WorldSettings
-from ortho_recognition.perception.settings import CameraSettings, SceneSettings
-from ortho_recognition.recognition.model_settings import AutoencoderSettings, ModelSettings
-from ortho_recognition.ros.node_settings import MemorySettings, PerceptionSettings, ReplaySettings, WebSettings
+from ortho_recognition.recognition.model_settings import AutoencoderSettings
+from ortho_recognition.ros.parameter_file import NODE_GROUPS
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 
 SECTIONS = {
-    "Perception node": (CameraSettings, SceneSettings, PerceptionSettings),
-    "Recognition node": (MemorySettings, ModelSettings),
-    "Replay node": (ReplaySettings,),
-    "Web node": (WebSettings,),
-    "serve_a_drink node": (DrinkSettings, DriverSettings),
-    "Gazebo node": (WorldSettings,),
+    **{f"{name} node": groups for name, groups in NODE_GROUPS.items()},
     "Datasets, for `ortho train`, `evaluate` and `memory import`": (DatasetSettings,),
     "Autoencoders, for `ortho train`": (AutoencoderSettings,),
 }

@@ -78,7 +78,7 @@ def add_commands(commands: Any) -> None:
 def _report(protocol: str, run: Callable[[Arguments], Any], arguments: Arguments) -> None:
     keep_freed_memory()
     result = run(arguments)
-    settings = {key: value for key, value in vars(arguments).items() if key not in ("run", "json", "output")}
+    settings = {key: value for key, value in vars(arguments).items() if key not in ("run", "given", "json", "output")}
     data = (
         "modelnet10"
         if settings.get("categories") == "modelnet10"

@@ -57,7 +57,8 @@ def _opened(path: Path, must_exist: bool = True) -> Any:
 
 
 def _done(arguments: Arguments, message: str, **figures: int) -> None:
-    show(arguments, {"success": True, "message": message, **figures}, message)
+    file = str(_path(arguments))
+    show(arguments, {"success": True, "message": message, "memory": file, **figures}, f"{message} (memory: {file})")
 
 
 def list_lessons(arguments: Arguments) -> None:

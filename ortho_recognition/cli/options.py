@@ -11,6 +11,14 @@ from ortho_recognition.settings import Settings
 Arguments = argparse.Namespace
 
 
+class _Given(argparse.Action):
+    """Also notes the name, so that a flag typed at its default value still overrides a parameter file."""
+
+    def __call__(self, _: Any, namespace: Arguments, value: Any, _option: str | None = None) -> None:
+        setattr(namespace, self.dest, value)
+        namespace.given += (self.dest,)
+
+
 def command(
     commands: Any,
     name: str,
@@ -21,7 +29,7 @@ def command(
 ) -> argparse.ArgumentParser:
     """A subcommand with a flag for each setting of the groups, and --json if it prints results."""
     parser: argparse.ArgumentParser = commands.add_parser(name, help=about, description=about)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=run, given=())
     for field in (field for group in groups for field in dataclasses.fields(group)):
         flag, text = "--" + field.name.replace("_", "-"), field.metadata["about"].replace("%", "%%")
         if field.type is bool:
@@ -29,7 +37,12 @@ def command(
         else:
             text += f" (default: {field.default})" if field.default else ""
             parser.add_argument(
-                flag, type=type(field.default), default=field.default, choices=field.metadata["choices"], help=text
+                flag,
+                action=_Given,
+                type=type(field.default),
+                default=field.default,
+                choices=field.metadata["choices"],
+                help=text,
             )
     if prints:
         parser.add_argument("--json", action="store_true", help="Print the result as JSON")

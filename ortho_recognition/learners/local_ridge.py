@@ -26,13 +26,15 @@ RIDGE = 0.02
 UNCOMPARED = ((SIZE, 0.03), (COLOR, 0.06), (PICTURE, 0.06))
 NEAR_ZERO = (0.003, 0.02)  # squared distances that noise alone reaches, by geometry and by looks
 RIVAL_RATIO, RIVALRY_STEEPNESS = 2.0, 6.0  # of a category's squared distance to the nearest one's
+NEAR_DUPLICATE = 0.3  # squared distance
 UNSIZED_REACH = 2.0  # times the reach: CAD categories vary far more in shape than things on a table
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """P(category) is a softmax of `Evidence.clues`, weighed by the three gains, times a logistic of the
-    category's strangeness, which is one half at a squared distance of `reach`.
+    """P(category) is a softmax of `Evidence.clues`, weighed by the first three gains, times the chance of being known.
+
+    That is a logistic of: support_gain * ridge score - steepness * strangeness - variety_gain * log variety - doubt.
     """
 
     ridge_gain: float
@@ -40,6 +42,9 @@ class Calibration:
     looks_gain: float
     reach: float
     steepness: float
+    support_gain: float
+    variety_gain: float
+    doubt: float
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,13 @@ class Evidence:
         clues: (3, categories): the ridge score, then minus the log of the squared distance to the nearest lesson,
             by shape and size, and by colour and picture.
         spreads: Each category's `spread` by shape and size.
+        variety: How many lessons each has, where near-duplicates count as one. The more, the nearer one should be.
     """
 
     names: list[str]
     clues: Array
     spreads: Array
+    variety: Array
 
     def probabilities(self, calibration: Calibration, tolerance: float = 1.0) -> Array:
         """Of each category. What they leave of 1 is the probability of something never taught."""
@@ -63,9 +70,10 @@ class Evidence:
         rivalry = 1 / (1 + np.exp(RIVALRY_STEEPNESS * (geometry.max() - geometry - np.log(RIVAL_RATIO))))
         logits = calibration.ridge_gain * ridge + calibration.geometry_gain * geometry
         chances = softmax(logits + calibration.looks_gain * rivalry * (looks - looks[geometry.argmax()]))
-        # Looks play no part here, so that a red mug vouches for a white one.
+        # Looks play little part here, so that a red mug vouches for a white one.
         strange = strangeness(np.exp(-geometry), self.spreads, tolerance * calibration.reach)
-        return chances / (1 + np.exp(calibration.steepness * strange))
+        against = calibration.doubt + calibration.steepness * strange + calibration.variety_gain * np.log(self.variety)
+        return chances / (1 + np.exp(against - calibration.support_gain * ridge))
 
 
 class LocalRidge(Learner):
@@ -112,7 +120,8 @@ class LocalRidge(Learner):
         np.minimum.at(nearest, labels, np.column_stack([geometry[0], looks[0]]))
         clues = np.vstack([ridge, -np.log(nearest + NEAR_ZERO).T])
         spreads = [spread(geometry[1][labels == label][:, labels == label]) for label in range(len(names))]
-        return Evidence(names.tolist(), clues, np.array(spreads))
+        twins = (np.exp(-geometry[1] / NEAR_DUPLICATE) * (labels == labels[:, None])).sum(axis=1)
+        return Evidence(names.tolist(), clues, np.array(spreads), np.bincount(labels, 1 / twins))
 
     def _answer(self, query: Array) -> Answer:
         evidence = self.evidence(query)

@@ -13,7 +13,7 @@ from ortho_recognition.manipulation.settings import DrinkSettings
 from ortho_recognition.manipulation.tabletop import RefusalError
 from ortho_recognition.manipulation.timing import Trajectory, timed
 
-JOINT_TOLERANCE = 0.03  # radians
+JOINT_TOLERANCE = 0.015  # radians
 WIDTH_TOLERANCE = 0.018  # metres
 OPEN_KNUCKLE = 0.04
 
@@ -45,9 +45,10 @@ def execute(
     plan: Plan, robot: Robot, settings: DrinkSettings, on_step: Callable[[str, float], None], poured: list[int]
 ) -> None:
     """`poured` gains each cup's id as it is served, so it is right after a stop too."""
-    holding = False
+    holding, planned = False, plan.home
     for number, step in enumerate(plan.steps):
         on_step(step.name, number / len(plan.steps))
+        _require_joints(robot, planned, f"before '{step.name}'")
         if holding:
             _require_bottle(robot, plan, "the bottle has slipped from the gripper")
         if step.trajectory is None:
@@ -57,12 +58,16 @@ def execute(
                 _require_bottle(robot, plan, "the grasp missed")
             else:
                 require_empty_hand(robot)
-        elif np.abs(robot.joints() - step.trajectory.positions[0]).max() > JOINT_TOLERANCE:
-            raise RefusalError(f"the joints have changed since the plan, before '{step.name}'")
         elif step.kind == "pour":
             _pour(step.trajectory, robot, settings, partial(poured.append, step.cup))
         else:
             robot.follow(step.trajectory)
+            planned = step.trajectory.positions[-1]
+
+
+def _require_joints(robot: Robot, planned: Array, when: str) -> None:
+    if np.abs(robot.joints() - planned).max() > JOINT_TOLERANCE:
+        raise RefusalError(f"the joints have changed since the plan, {when}")
 
 
 def _require_bottle(robot: Robot, plan: Plan, otherwise: str) -> None:
@@ -86,4 +91,5 @@ def _pour(tilt: Trajectory, robot: Robot, settings: DrinkSettings, on_poured: Ca
         if way_back:
             robot.follow(timed(np.array([now, *way_back]), settings.arm_speed), cancellable=False)
         raise CancelledError("cancelled in mid-pour; the bottle is upright again, and still in the gripper") from None
+    _require_joints(robot, tilt.positions[-1], "in mid-pour")
     robot.follow(tilt.reversed(), cancellable=False)

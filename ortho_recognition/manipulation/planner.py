@@ -8,6 +8,7 @@ from itertools import pairwise, product
 from typing import Literal
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.manipulation import motions
@@ -24,24 +25,44 @@ LOWEST_GRASP = 0.09  # metres over the table, for the wrist to clear it
 STAND_OFF = 0.09
 CLEARANCES = (0.035, 0.07)  # from a cup's rim to the bottle
 CARRY_CLEARANCE = 0.05
+NEW_POINT_GAP = 0.04  # metres from every point of the first look
 SEARCH_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
 class Step:
-    """A "pour" runs its trajectory, waits, and runs it backwards."""
+    """A "pour" runs its trajectory, waits, and runs it backwards. A "close" has the spheres of what it takes."""
 
     name: str
     kind: Literal["move", "close", "pour", "open"]
     trajectory: Trajectory | None = None
     cup: int = 0
+    held: Array | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
     steps: list[Step]
+    home: Array
+    seen: Tabletop
     bottle: SeenObject
     left_out: list[str]
+
+    def require_valid_for(self, arm: Arm, now: Tabletop, settings: DrinkSettings) -> None:
+        """Refuse if a second look shows other objects, a cup that is no longer fit, or something new in the way."""
+        now.require_same_as(self.seen)
+        now.bottle(settings)
+        cups, faults = now.cups(settings)
+        if not {step.cup for step in self.steps if step.cup} <= {cup.id for cup in cups}:
+            raise RefusalError(f"a cup has changed since the plan: {'; '.join(faults)}")
+        # Only what is new: noise alone would bring an old obstacle within the margin of a tight path.
+        gaps = KDTree(self.seen.points).query(now.points, distance_upper_bound=NEW_POINT_GAP)[0]
+        obstacles, held = Obstacles(arm, Tabletop([self.bottle], now.points[np.isinf(gaps)]), self.bottle, []), None
+        for step in self.steps:
+            if step.trajectory is None:
+                held = step.held
+            elif hit := obstacles.hit(step.trajectory.positions, held, reaching_in=True):
+                raise RefusalError(f"since the plan, {hit} has come into the way of '{step.name}'")
 
 
 @dataclass(frozen=True)
@@ -73,7 +94,8 @@ def plan_drink(arm: Arm, seen: Tabletop, home: Array, settings: DrinkSettings) -
         Step(name, "move", step.trajectory and step.trajectory.reversed())
         for name, step in zip(names, there[::-1], strict=True)
     ]
-    return Plan([*there, Step("grasp", "close"), *steps(carrying), Step("release", "open"), *back], bottle, left_out)
+    grasp = Step("grasp", "close", held=_bottle_spheres(bottle, arm.hand_poses(reaching[-1].path[-1:])[0, 2, 3]))
+    return Plan([*there, grasp, *steps(carrying), Step("release", "open"), *back], home, seen, bottle, left_out)
 
 
 class _Search:
@@ -130,8 +152,7 @@ class _Search:
 
     def _carry(self, grasp: Array, joints: Array, cups: list[SeenObject]) -> list[_Leg] | None:
         bottle, under_hand = self._bottle, grasp[2] - self._bottle.bottom
-        along = np.linspace(bottle.radius, bottle.box.size[2] - bottle.radius, 12) - under_hand
-        held = np.array([[-offset, 0, 0, 1.15 * bottle.radius] for offset in along])
+        held = _bottle_spheres(bottle, grasp[2])
         high = self._tallest + CARRY_CLEARANCE + under_hand
         lifted = _at_height(grasp, max(cups[0].top + CLEARANCES[0] + under_hand, grasp[2] + CARRY_CLEARANCE))
         if (lift := self._clear(motions.line(grasp, lifted), joints, held)) is None:
@@ -195,6 +216,12 @@ class _Search:
         if hit := self._obstacles.hit(path[::-8], held, reaching_in) or self._obstacles.hit(path, held, reaching_in):
             self._failures[hit] += 1
         return not hit
+
+
+def _bottle_spheres(bottle: SeenObject, hand_height: float) -> Array:
+    """Rows of x, y, z and radius in the hand's frame."""
+    heights = np.linspace(bottle.bottom + bottle.radius, bottle.top - bottle.radius, 12)
+    return np.array([[hand_height - height, 0, 0, 1.15 * bottle.radius] for height in heights])
 
 
 def _bearing(obj: SeenObject) -> float:

@@ -12,7 +12,8 @@ BANDS = 4
 _TOP = BANDS  # metres over the table
 _LID = BANDS + 1  # the share of the top band that faces up, which tells a can from a cup
 _HIDDEN = BANDS + 2  # the share of its outline behind which more of it may hide
-_COLOR = BANDS + 3  # mean CIE Lab divided by 100; zeros without colour
+_CELL_AREA = BANDS + 3  # square metres, which grow with distance as the noise in normals does
+_COLOR = BANDS + 4  # mean CIE Lab divided by 100; zeros without colour
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Signature:
 def signature_of(points: Array, normals: Array, colors: Array, area: float, hidden: float) -> Signature:
     """From an object's cells, in the table's frame."""
     top, widths, lid, color = _measure(points, normals, colors)
-    return Signature(np.array([*widths, top, lid, hidden, *color]), area)
+    return Signature(np.array([*widths, top, lid, hidden, area / len(points), *color]), area)
 
 
 @compiled
@@ -60,7 +61,7 @@ def _difference(now: Array, earlier: Array) -> float:
         # Lightness counts for less: it swings with exposure and shadow.
         for channel, tolerance in enumerate((0.35, 0.18, 0.18)):
             color += ((now[_COLOR + channel] - earlier[_COLOR + channel]) / tolerance) ** 2
-    lid = abs(now[_LID] - earlier[_LID]) / 0.5 / doubt
+    lid = abs(now[_LID] - earlier[_LID]) / (0.22 + 1e4 * now[_CELL_AREA]) / doubt
     return float(max(top, np.sqrt(widths / max(known, 1)), lid, np.sqrt(color / doubt)))
 
 

@@ -17,6 +17,7 @@ from ortho_recognition.perception.signature import Signature
 FOLLOW_DISTANCE = 0.06  # metres from where an object was expected
 RECOGNISABLE = 0.6  # difference of signatures under which a lost object is found again at any distance...
 SWAP_DISTANCE = 0.6  # ...up to this many metres
+SURELY_THE_SAME = 0.35
 LOST_AFTER = 3.0  # seconds
 DOUBT_SECONDS = 0.3
 SURE_CELLS = 50
@@ -95,6 +96,8 @@ class Tracker:
         matches = _match(tracks, scene.segments)
         occupied = [track.box for track in matches if track.id]
         for track, segment in matches.items():
+            if track.id and track not in in_view:
+                _welcome_back(track, segment)
             _follow(track, segment, time)
         missing = [track for track in in_view if track not in matches]
         is_same_scene = len(missing) <= max(len(in_view) // 2, 1) and bool(in_view)
@@ -147,6 +150,13 @@ def _match(tracks: list[Track], segments: list[Segment]) -> dict[Track, Segment]
 def _move(tracks: list[Track], motion: Array) -> None:
     for track in tracks:
         track.box = track.box.moved(motion)
+
+
+def _welcome_back(track: Track, segment: Segment) -> None:
+    """Out of sight it may have been swapped for a look-alike. In doubt, its old views and lessons are not its own."""
+    track.forget_view()
+    if segment.signature.difference(track.signature) > SURELY_THE_SAME:
+        track.uuid = str(uuid.uuid4())
 
 
 def _follow(track: Track, segment: Segment, time: float) -> None:

@@ -47,6 +47,10 @@ class ActiveLessons:
         self._foreign_writes = foreign_writes
         return bool(changed)
 
+    def distrust(self) -> None:
+        """Have the next `synchronise` look at every category."""
+        self._foreign_writes = None
+
     def _select(self, changed: set[str]) -> None:
         with self._memory.database.transaction():
             ranked = {category: self._memory.ranked_digests(category) for category in changed}

@@ -58,7 +58,9 @@ class Database:
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         """All or nothing, and on disk when the block ends. An inner block is part of the outer one."""
-        if self._connection.in_transaction:
+        with self._named_errors():
+            is_inner = self._connection.in_transaction
+        if is_inner:
             yield self._connection
             return
         with self._named_errors(), self._connection:

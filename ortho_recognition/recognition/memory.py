@@ -78,9 +78,15 @@ class Memory:
             self.touched.add(new_name)
             return moved
 
-    def merge(self, other: "Memory") -> int:
-        """Copy in those of the other's lessons that this memory lacks, and return how many that was."""
-        known = {(lesson.category, lesson.digest) for lesson in self.lessons()}
+    def merge(self, other: "Memory", revive: bool = False) -> int:
+        """Copy in those of the other's lessons that this memory lacks, and return how many that was.
+
+        One that was corrected, renamed or forgotten here stays out, unless `revive` is set.
+        """
+        with self.database.transaction() as sql:
+            known = set(
+                sql.execute("SELECT category, digest FROM lessons WHERE retracted_by IS NULL OR NOT ?", (revive,))
+            )
         new = [lesson for lesson in other.lessons() if (lesson.category, lesson.digest) not in known]
         if new:
             self.copy_from(other, new)
@@ -109,9 +115,9 @@ class Memory:
             restored = sql.execute(
                 "UPDATE lessons SET retracted_by = NULL WHERE retracted_by = ? RETURNING category, digest", action
             ).fetchall()
+            orphaned = "digest = :d AND NOT EXISTS (SELECT 1 FROM lessons WHERE digest = :d)"
             for table in ("clouds", "cache"):
-                orphaned = f"DELETE FROM {table} WHERE digest = :d AND :d NOT IN (SELECT digest FROM lessons)"
-                sql.executemany(orphaned, ({"d": digest} for _, digest in removed))
+                sql.executemany(f"DELETE FROM {table} WHERE {orphaned}", ({"d": digest} for _, digest in removed))
             sql.execute("DELETE FROM actions WHERE id = ?", action)
             self.touched.update(category for category, _ in removed + restored)
             return str(latest[1])
@@ -119,9 +125,8 @@ class Memory:
     def version(self) -> int:
         """Rises with every action and every undo, across restarts."""
         with self.database.transaction() as sql:
-            ever, standing = sql.execute(
-                "SELECT (SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'actions'), count(*) FROM actions"
-            ).fetchone()
+            ever = sql.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'actions'").fetchone()[0]
+            standing = sql.execute("SELECT count(*) FROM actions").fetchone()[0]
         return int(ever + (ever - standing))
 
     def counts(self) -> dict[str, int]:

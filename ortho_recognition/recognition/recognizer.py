@@ -10,7 +10,7 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.errors import InputError
+from ortho_recognition.errors import InputError, unknown_choice
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.learners.base import Key
 from ortho_recognition.recognition.active_lessons import ActiveLessons
@@ -42,6 +42,8 @@ class Recognizer:
         train_in_background: bool = False,
         **options: Any,
     ) -> None:
+        for name in options.keys() - vars(ModelSettings()):
+            raise unknown_choice("setting", name, vars(ModelSettings()))
         self.settings = ModelSettings(model=model, **options)
         self._encoder, self._learner = build_encoder(self.settings), build_learner(self.settings)
         self.memory = Memory(memory)
@@ -114,8 +116,13 @@ class Recognizer:
     def editing(self) -> Iterator[Memory]:
         """The memory, for one transaction. The model has taken in the changes when the block ends."""
         with self._lock:
-            with self.memory.database.transaction(write=True):
-                yield self.memory
+            try:
+                with self.memory.database.transaction(write=True):
+                    yield self.memory
+            except BaseException:
+                # A question inside the block may have shown the model what has now been rolled back.
+                self._lessons.distrust()
+                raise
             self._refresh()
 
     def warm_up(self) -> None:

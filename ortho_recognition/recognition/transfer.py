@@ -33,7 +33,7 @@ def import_datasets(recognizer: Recognizer, datasets: list[Dataset]) -> tuple[in
         if len(problems) == len(files):
             raise InputError(problems[0] if problems else "there is nothing to import outside the test split")
         with recognizer.editing() as memory:
-            return memory.merge(scratch.memory), problems
+            return memory.merge(scratch.memory, revive=True), problems
 
 
 def export_clouds(memory: Memory, lessons: list[Lesson], folder: Path) -> None:

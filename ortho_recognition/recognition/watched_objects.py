@@ -51,7 +51,10 @@ class WatchedObjects:
         for (object_id, cloud), features in zip(
             usable.items(), self._recognizer.encode([*usable.values()]), strict=True
         ):
-            views = self._objects[object_id].views
+            watched = self._objects[object_id]
+            if watched.views and watched.views[-1].cloud.uuid != cloud.uuid:
+                watched.views, watched.label = [], None
+            views = watched.views
             least = DISTINCT**2 * np.nanvar(features) * len(features)
             views[:] = [view for view in views if np.nansum((view.features - features) ** 2) > least][
                 1 - RECENT_VIEWS :

@@ -76,7 +76,7 @@ class ServeADrinkNode(Node):
             steps = ", ".join(dict.fromkeys(step.name for step in plan.steps))
             return f"planned, and not moved without execute:=true: {steps}{left_out}"
         self._drivers.require_actions()
-        without_the_arm(self._tabletop.look(), self._arm, home).require_same_as(seen)
+        plan.require_valid_for(self._arm, without_the_arm(self._tabletop.look(), self._arm, home), self._settings)
         require_empty_hand(self._drivers)
         result.executed = True
         execute(plan, self._drivers, self._settings, self._announce, poured)

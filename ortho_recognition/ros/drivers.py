@@ -89,7 +89,13 @@ class Drivers:
     def _run(self, client: ActionClient, goal: Any, driver: str, seconds: float, cancellable: bool) -> Any:
         if cancellable:
             self._stop_if_cancelled()
-        handle = _reply(client.send_goal_async(goal), driver)
+        sent = client.send_goal_async(goal)
+        try:
+            handle = _reply(sent, driver)
+        except RefusalError:
+            # A goal that is accepted late must not run unwatched.
+            sent.add_done_callback(lambda late: late.result().accepted and late.result().cancel_goal_async())
+            raise
         if not handle.accepted:
             raise RefusalError(f"{driver} rejected the goal")
         result, deadline = handle.get_result_async(), self._now() + seconds

@@ -4,8 +4,19 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings, WorldSettings
+from ortho_recognition.perception.settings import CameraSettings, SceneSettings
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.ros.node_settings import MemorySettings, PerceptionSettings, ReplaySettings, WebSettings
 
-NODE_NAMES = ("perception", "recognition", "replay", "web", "serve_a_drink")
+NODE_GROUPS = {
+    "perception": (CameraSettings, SceneSettings, PerceptionSettings),
+    "recognition": (MemorySettings, ModelSettings),
+    "replay": (ReplaySettings,),
+    "web": (WebSettings,),
+    "serve_a_drink": (DrinkSettings, DriverSettings),
+    "gazebo": (WorldSettings,),
+}
 
 
 def normalised(file: Path, scratch: Path, namespace: str) -> Path:
@@ -19,16 +30,17 @@ def normalised(file: Path, scratch: Path, namespace: str) -> Path:
     sections: dict[str, dict[str, Any]] = {}
     for name, parameters in _sections(content or {}, "", file):
         home, _, node = name.rpartition("/")
-        if node not in (*NODE_NAMES, "**", "*"):
-            raise unknown_choice(f"node in {file}:", node, NODE_NAMES)
+        if node not in (*NODE_GROUPS, "**", "*"):
+            raise unknown_choice(f"node in {file}:", node, NODE_GROUPS)
         if home.strip("/") not in ("", "**", "*", namespace.strip("/")):
             raise InputError(f"{file} sets {name}, but the nodes are in {namespace}")
-        sections.setdefault("/**" if "*" in node else f"/**/{node}", {"ros__parameters": {}})["ros__parameters"] |= (
-            parameters
-        )
-    usable = {name: section for name, section in sections.items() if section["ros__parameters"]}
+        for key, value in parameters.items():
+            # Each node refuses a name that it lacks, so a wildcard's settings go only to those that have them.
+            takers = [name for name, groups in NODE_GROUPS.items() if any(key in vars(group()) for group in groups)]
+            for taker in [node] if "*" not in node else takers or ["*"]:
+                sections.setdefault(f"/**/{taker}", {"ros__parameters": {}})["ros__parameters"][key] = value
     (copy := scratch / "parameters.yaml").write_text(
-        yaml.safe_dump(usable or {"/**": {"ros__parameters": {"use_sim_time": False}}})
+        yaml.safe_dump(sections or {"/**": {"ros__parameters": {"use_sim_time": False}}})
     )
     return copy
 

@@ -76,8 +76,12 @@ class RecognitionNode(Node):
 
     def _correct(self, request: Any, _: Any) -> str:
         object_id, clouds, features = self._views_of(request)
-        retracted = self._recognizer.correct(clouds, request.category, features)
-        return f"corrected object {object_id} to {category_name(request.category)!r} (lessons retracted: {retracted})"
+        name, earlier = category_name(request.category), self._watched.answers([object_id])[object_id].category
+        retracted = self._recognizer.correct(clouds, name, features)
+        done = f"corrected object {object_id} to {name!r} (lessons retracted: {retracted})"
+        if retracted or earlier in (None, name):
+            return done
+        return f"{done}. {earlier!r} was taught on another id, and stays: rename or forget it if it was a typo"
 
     def _ask(self, request: Any, response: Any) -> None:
         object_id = self._views_of(request)[0]

@@ -1,6 +1,7 @@
 """Play a bag, a depth folder or a cloud file onto topics, with loop and pause."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ from ortho_recognition.sources.topics import ROLE_TYPES
 HOLD_INTERVAL = 0.1  # seconds between repeats of a held frame
 LONGEST_LAG = 0.2
 MATCHING_TIME = 0.3
+TF_LEAD = 0.3  # seconds of the recording
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,11 @@ class ReplayNode(Node):
             self.create_publisher(Clock, "/clock", 10) if self.get_parameter("use_sim_time").value else None
         )
         self._paused, self._heard_at, self._sent_at = self._settings.hold, 0.0, 0.0
+        self._transforms_until = 0.0
         self._latest: dict[str, Any] = {}
         self._arrivals = self._playlist()
         self._next = next(self._arrivals, None)
+        self._ahead: deque[Arrival] = deque()
         self._offset: float | None = None  # the steady clock, less the recording's
         offer(self, SetBool, "replay/pause", self._pause)
         every(self, 0.004, self._tick)
@@ -69,7 +73,7 @@ class ReplayNode(Node):
             self._offset = None
 
     def _pause(self, request: Any, _: Any) -> str:
-        self._paused, self._offset = request.data, None
+        self._paused, self._offset, self._transforms_until = request.data, None, 0.0
         return "paused" if request.data else "playing"
 
     def _tick(self) -> None:
@@ -78,6 +82,8 @@ class ReplayNode(Node):
             self._heard_at = now if self._output.is_heard(ROLE_TYPES) else 0.0
         elif now - self._heard_at > MATCHING_TIME:
             self._play(now)
+            if self._paused:
+                self._send_transforms_ahead()
             if now - self._sent_at > HOLD_INTERVAL * (1 if self._paused or self._next is None else 5):
                 self._sent_at = now
                 for role in reversed(ROLE_TYPES):
@@ -102,10 +108,26 @@ class ReplayNode(Node):
                     arrival.message.header.stamp.nanosec,
                 )
                 self._clock_output.publish(clock)
-            self._next = next(self._arrivals, None)
+            self._next = self._ahead.popleft() if self._ahead else next(self._arrivals, None)
             if is_frame:
                 self._sent_at = now
                 return
+
+    def _send_transforms_ahead(self) -> None:
+        """A held frame can only be placed once the transform after it is known too."""
+        if self._next is None or "tf" not in self._recording.types:
+            return
+        while (
+            len(self._ahead) < 500
+            and 0 <= (self._ahead[-1] if self._ahead else self._next).time - self._next.time < TF_LEAD
+        ):
+            if (arrival := next(self._arrivals, None)) is None:
+                break
+            self._ahead.append(arrival)
+        for arrival in (self._next, *self._ahead):
+            if arrival.role.startswith("tf") and arrival.time > self._transforms_until:
+                self._output.publish(arrival.role, arrival.message)
+        self._transforms_until = max(arrival.time for arrival in (self._next, *self._ahead))
 
     def _has_whole_frame(self) -> bool:
         return all(role in self._latest for role in ROLE_TYPES if role in self._recording.types)

@@ -71,7 +71,7 @@ def episodes(data: Encoded, count: int, rng: Generator) -> Iterator[tuple[Array,
 
 def fit_fusion(data: Encoded, rng: Generator) -> Calibration:
     """Maximum likelihood of the right category, or of none for an object that was never taught."""
-    start = Calibration(8.0, 2.0, 2.0, 1.0, 4.0)
+    start = Calibration(6.0, 1.0, 2.0, 1.3, 3.0, 8.0, 1.5, 3.0)
     cases: list[tuple[Evidence, int]] = []
     for lessons, questions in episodes(data, EPISODES, rng):
         named, questions = _with_twins_named_apart(data, lessons, questions, rng)

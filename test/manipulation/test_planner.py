@@ -137,10 +137,9 @@ def test_the_arm_folded_onto_itself_is_a_collision():
 @pytest.mark.parametrize("as_keep_out", [False, True])
 def test_a_mast_in_the_usual_way_is_avoided(as_keep_out):
     first = plan_drink(ARM, usual(), HOME, SETTINGS)
-    place = ARM.spheres(first.steps[1].trajectory.positions[-1:])[0, ARM.bodies == HAND - 2].mean(axis=0)[:2] + [
-        0,
-        0.05,
-    ]
+    place = ARM.spheres(first.steps[1].trajectory.positions[-1:])[0, ARM.bodies == HAND - 2].mean(axis=0)[
+        :2
+    ] + np.array([0, 0.05])
     mast = np.column_stack([np.tile(place, (40, 1)), np.linspace(-0.06, 0.3, 40)])
     box = " ".join(map(str, [*place - 0.005, -0.06, *place + 0.005, 0.3]))
     seen = usual() if as_keep_out else Tabletop(usual().objects, np.vstack([usual().points, mast]))
@@ -206,16 +205,35 @@ def test_the_arm_is_neither_an_object_nor_an_obstacle():
 
 
 def test_changed_objects_or_joints_stop_it_before_it_moves():
+    plan = plan_drink(ARM, usual(), HOME, SETTINGS)
+    plan.require_valid_for(ARM, usual(), SETTINGS)
+    in_the_way = ARM.hand_poses(plan.steps[1].trajectory.positions)[:, :3, 3]
     for changed, reason in (
         (look(layout(1)), "since the plan"),
         (Tabletop(usual().objects[1:], usual().points), "gone"),
+        (with_each("cup", confidence=0.3), "doubtful"),
+        (Tabletop(usual().objects, np.vstack([usual().points, in_the_way])), "come into the way"),
     ):
         with pytest.raises(RefusalError, match=reason):
-            changed.require_same_as(usual())
+            plan.require_valid_for(ARM, changed, SETTINGS)
     (puppet := Puppet(layout(0)))._joints = HOME + 0.1
     with pytest.raises(RefusalError, match="joints have changed"):
         perform(plan_drink(ARM, usual(), HOME, SETTINGS), puppet)
     assert not puppet.visited
+
+
+def test_a_keep_out_box_may_be_endless():
+    with pytest.raises(RefusalError, match="keep-out box 1"):
+        plan_drink(ARM, usual(), HOME, replace(SETTINGS, keep_out="-inf -inf 0.3 inf inf inf"))
+
+
+def test_a_controller_that_stops_short_does_not_get_the_gripper_opened():
+    plan, puppet = plan_drink(ARM, usual(), HOME, SETTINGS), Puppet(layout(0))
+    [down], follow = [step.trajectory for step in plan.steps if step.name == "put it down"], puppet.follow
+    puppet.follow = lambda trajectory, **options: trajectory is down or follow(trajectory, **options)
+    with pytest.raises(RefusalError, match="before 'release'"):
+        perform(plan, puppet)
+    assert len(puppet.grips) == 1
 
 
 def test_a_missed_grasp_stops_it_on_the_spot():

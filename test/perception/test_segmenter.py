@@ -112,7 +112,7 @@ def test_millimetres_are_named():
         lambda: Frame.from_depth(shot.depth * 1000, shot.K),
         lambda: Frame.from_points(shot.frame().points * 1000),
     ):
-        with pytest.raises(OrthoError, match="millimetres.*metres_per_unit"):
+        with pytest.raises(OrthoError, match=r"millimetres.*metres_per_unit"):
             make()
     assert len(segment(Frame.from_depth(shot.depth * 1000, shot.K, metres_per_unit=0.001)).objects) == 3
     assert len(segment(Frame.from_depth((shot.depth * 1000).astype(np.uint16), shot.K)).objects) == 3

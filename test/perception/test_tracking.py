@@ -80,6 +80,17 @@ def test_a_swapped_object_gets_a_new_id_within_a_second(pipeline, other):
     assert after[:2] == before[:2] and len(after) == 3 and after[2] not in before
 
 
+@pytest.mark.parametrize("kind", ["can", "jar", "mug"])
+def test_a_look_alike_that_comes_later_inherits_no_lesson(pipeline, kind):
+    [_, cup] = watch(pipeline, [BOWL, body("cup", 0.22, color=(235, 235, 235))])
+    pipeline.teach(cup.id, "cup")
+    watch(pipeline, [BOWL], 30)
+    with pytest.raises(OrthoError, match="unknown object id"):
+        pipeline.teach(cup.id, "gone")
+    [_, other] = watch(pipeline, [BOWL, body(kind, 0.22, color=(235, 235, 235))], 15)
+    assert pipeline.correct(other.id, kind) == 0 and pipeline.recognizer.categories() == {"cup": 1, kind: 1}
+
+
 def test_an_unchanged_object_is_encoded_once_and_a_lesson_rescores_it(pipeline, monkeypatch):
     encoded, encode = [], pipeline.recognizer.encode
     monkeypatch.setattr(pipeline.recognizer, "encode", lambda clouds: encoded.extend(clouds) or encode(clouds))
@@ -112,7 +123,7 @@ def test_transforms_interpolate_chain_and_never_extrapolate():
     tree.add("base", "camera", None, np.array([1, 0, 0, 0, 0, 0, 1.0]))
     assert np.allclose(tree.lookup("map", "camera", 1.5)[:3, 3], [1 + 0.5**0.5, 0.5**0.5, 0])
     assert np.allclose(tree.lookup("camera", "map", 1.2) @ tree.lookup("map", "camera", 1.2), np.eye(4))
-    with pytest.raises(OrthoError, match="stamped 2.1"):
+    with pytest.raises(OrthoError, match=r"stamped 2\.1"):
         tree.lookup("map", "camera", 2.1)
     tree.add("map", "base", 0.2, np.array([7, 0, 0, 0, 0, 0, 1.0]))
     assert tree.lookup("map", "camera", 0.2)[0, 3] == 8

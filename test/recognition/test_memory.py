@@ -60,6 +60,14 @@ def test_a_stored_cloud_comes_back_whole(file):
     assert all(np.array_equal(value, MUG.arrays()[name]) for name, value in stored.arrays().items())
 
 
+def test_a_failed_edit_is_rolled_back_in_the_model_too(file):
+    recognizer = Recognizer(file)
+    with pytest.raises(ZeroDivisionError), recognizer.editing() as memory:
+        memory.forget("mug")
+        print(recognizer.ask(MUG), 1 / 0)
+    assert recognizer.ask(MUG).category == "mug"
+
+
 def test_a_refused_change_leaves_nothing_to_undo(file):
     recognizer = Recognizer(file)
     with pytest.raises(OrthoError, match="choose from: bowl, mug"):
@@ -75,10 +83,10 @@ def test_the_command_line_edits_a_memory_under_a_running_recognizer(file, tmp_pa
     assert running.ask(MUG).category == "beaker"
     [lesson] = ortho_json("memory", "list", "beaker", "--memory", file)["lessons"]
     ortho_json("memory", "remove", lesson["id"], "--memory", file)
-    assert [ortho_json("memory", "merge", copy, "--memory", file)["lessons"] for _ in range(2)] == [1, 0]
-    assert running.ask(MUG).category == "mug"
-    for _ in range(2):
-        ortho_json("memory", "undo", "--memory", file)
+    assert ortho_json("memory", "merge", copy, "--memory", file)["lessons"] == 0  # its mug was renamed here
+    assert [ortho_json("memory", "merge", file, "--memory", copy)["lessons"] for _ in range(2)] == [1, 0]
+    assert running.ask(MUG).category is None
+    ortho_json("memory", "undo", "--memory", file)
     assert ortho_json("memory", "list", "--memory", file)["categories"] == {"beaker": 1, "bowl": 1}
     assert "no memory file" in refusal("memory", "list", "--memory", tmp_path / "typo")
 

@@ -97,7 +97,7 @@ def test_our_vgg16_graph_equals_torchvisions(tmp_path):
 
 
 def test_weights_come_from_a_named_folder(tmp_path):
-    with pytest.raises(OrthoError, match="model.safetensors"):
+    with pytest.raises(OrthoError, match=r"model\.safetensors"):
         Recognizer(weights=tmp_path)
     (tmp_path / "model.safetensors").write_bytes(b"\x80\x04not tensors")
     with pytest.raises(OrthoError, match="not a safetensors file"):

@@ -111,6 +111,7 @@ def test_outputs_in_a_tf_frame_a_click_and_live_parameters(tmp_path):
 
 
 PARAMETERS = """\ufeff# saved on Windows
+/**: {ros__parameters: {model: vae, use_sim_time: false}}
 perception:\x20
   ros__parameters:
     camera_timeout:   7
@@ -123,8 +124,12 @@ def test_a_parameter_file_as_people_save_it(tmp_path):
     (file := tmp_path / "parameters.yaml").write_bytes(
         PARAMETERS.replace("NAMESPACE", "/saved").replace("\n", "\r\n").encode()
     )
-    with running("run", "--params", file, "--no-web", namespace="/saved"), Client("/saved", 60) as client:
+    with (
+        running("run", "--params", file, "--model", "fusion", "--no-web", namespace="/saved") as run,
+        Client("/saved", 60) as client,
+    ):
         diagnosis(client, "no publisher on /saved/camera/depth")
+        eventually(lambda: "fusion, with" in run.log)
         assert (
             client.node.get_publishers_info_by_topic("/saved/objects")[0].qos_profile.reliability
             == ReliabilityPolicy.BEST_EFFORT

@@ -22,8 +22,8 @@ from ortho_recognition.sources.recording import open_recording
 
 ROWS = "0 0 1\n1 0 1\n0 1 1.5\n"
 TEXTS = {
-    "pcd": "# .PCD\nVERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 3\nHEIGHT 1\nPOINTS 3\nDATA ascii\n"
-    + ROWS,
+    "pcd": "# .PCD\nVERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\n"
+    "WIDTH 3\nHEIGHT 1\nPOINTS 3\nDATA ascii\n" + ROWS,
     "ply": "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\nend_header\n"
     + ROWS,
     "off": f"OFF\n3 1 0\n{ROWS}3 0 1 2\n",
