@@ -1,4 +1,4 @@
-# An example for `ortho run --params` and the launch files' params:=. docs/ros.md lists every parameter.
+# An example for `ortho run --params` and the launch files' params:=. docs/settings.md lists every parameter.
 /**/perception:
   ros__parameters:
     frame: base_link

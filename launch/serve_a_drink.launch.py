@@ -10,7 +10,9 @@ def plan(values):
     if values["sim"]:
         return simulation(values, with_task=True)
     values["frame"] = values["frame"] or values["joint_prefix"] + "base_link"
-    task = changed(DrinkSettings.taken_from(values), DriverSettings.taken_from(values))
+    # Only the argument, never a parameter file, may let a real arm move.
+    given = [*values["given"], "execute"]
+    task = changed(DrinkSettings.taken_from(values), DriverSettings.taken_from(values), given=given)
     return [*plan_system(values), NodePlan("serve_a_drink", task)]
 
 

@@ -47,7 +47,8 @@ def execute(
     """`poured` gains each cup's id as it is served, so it is right after a stop too."""
     holding, planned = False, plan.home
     for number, step in enumerate(plan.steps):
-        on_step(step.name, number / len(plan.steps))
+        if not number or step.name != plan.steps[number - 1].name:
+            on_step(step.name, number / len(plan.steps))
         _require_joints(robot, planned, f"before '{step.name}'")
         if holding:
             _require_bottle(robot, plan, "the bottle has slipped from the gripper")

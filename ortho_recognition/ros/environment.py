@@ -26,6 +26,8 @@ def profile_variable() -> str:
 
 
 def large_message_advice() -> str:
+    if is_isolated():
+        return "A simulated camera may just be slow to start"
     settings = " ".join(f"{name}={LARGE_MESSAGE_PROFILE}" for name in PROFILE_VARIABLES)
     return (
         f"In the driver's shell, run `export {settings}` and restart the driver; or use its depth image, not its cloud"

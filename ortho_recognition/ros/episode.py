@@ -17,7 +17,7 @@ from ortho_recognition.ros.processes import QUIET, Processes
 from ortho_recognition.ros.simulated_system import plan_simulation
 from ortho_recognition.simulation.gazebo.layout import layout
 from ortho_recognition.simulation.gazebo.referee import Referee
-from ortho_recognition.simulation.gazebo.simulator import Relay
+from ortho_recognition.simulation.gazebo.simulator import Relay, installation
 from ortho_recognition.sources.images import decode_color
 
 START_SECONDS = 180.0
@@ -27,6 +27,7 @@ FILM_RATE = 8  # frames a second, which is four times as fast as the simulated c
 @contextmanager
 def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[Client, Referee]]:
     """Yields once the robot has had a good look at the table."""
+    installation()
     with tempfile.TemporaryDirectory() as scratch, Processes(sys.stderr) as processes:
         processes.start_nodes(plan_simulation(values, Path(scratch), with_task=True), *QUIET)
         referee = Referee(layout(values["seed"]))

@@ -44,10 +44,17 @@ def describe(
         field.name: (field.default, field.metadata["about"]) for field in fields if field.name not in arguments
     }
 
+    given: list[str] = []
+
+    def note_what_was_given(context: Any) -> None:
+        # Before the arguments are declared, only those that the user typed have a value.
+        given.extend(context.launch_configurations)
+
     def start(context: Any) -> list[Any]:
         values = {
             name: _typed(name, context.launch_configurations[name], default) for name, (default, _) in arguments.items()
         }
+        values["given"] = given
         if values["params"]:
             values["params"] = str(normalised(Path(values["params"]), _scratch(), values["namespace"]))
         actions = [_node(part, values) if isinstance(part, NodePlan) else part for part in plan(values)]
@@ -59,7 +66,7 @@ def describe(
         )
         for name, (default, about) in arguments.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=start)])
+    return LaunchDescription([OpaqueFunction(function=note_what_was_given), *declared, OpaqueFunction(function=start)])
 
 
 def simulation(values: Values, with_task: bool) -> list[Any]:

@@ -14,9 +14,6 @@ WORKSPACE = "0.25 -0.7 -0.15 1.2 0.7 0.6"
 
 def plan_simulation(values: dict[str, Any], scratch: Path, with_task: bool) -> list[NodePlan]:
     """Isolates this process. For the task, the memory is first taught bottles, cups and vases."""
-    from ortho_recognition.simulation.gazebo.simulator import installation
-
-    installation()
     isolate(scratch)
     camera = {"camera": "", "points": "", "depth": "kinect/depth", "color": "kinect/color", "camera_timeout": 10.0}
     values = values | camera | {"memory": str(scratch / "memory.sqlite"), "frame": "base_link", "workspace": WORKSPACE}

@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from ortho_recognition.ros.camera_output import CameraOutput, GeneratedCamera
 from ortho_recognition.ros.client import Client
+from ortho_recognition.ros.environment import LARGE_MESSAGE_PROFILE, large_message_advice, profile_variable
 from ortho_recognition.ros.spin import every
 from ortho_recognition.sources import messages
 from ortho_recognition.sources.topics import CLOUD, IMAGE
@@ -92,7 +93,7 @@ def test_perception_carries_on_without_recognition_and_labels_return(tmp_path):
     ("camera", "options", "cause"),
     [
         ("none", ["--depth", "camera/depth"], "no publisher on"),
-        ("silent", ["--points", "camera/points"], "export FASTDDS_DEFAULT_PROFILES_FILE="),
+        ("silent", ["--points", "camera/points"], "large messages are being lost"),
         ("no info", ["--depth", "camera/depth"], "no CameraInfo"),
         ("good", ["--depth", "camera/depth", "--frame", "base_link"], "no transform from"),
         ("good", ["--depth", "camera/depth", "--workspace", "5 5 5 6 6 6"], "no table"),
@@ -114,6 +115,12 @@ def test_the_doctor_names_the_cause(camera, options, cause):
             )
         done = ortho("doctor", "--namespace", namespace, *options)
     assert cause in done.stdout and done.returncode == (cause != "no problem found"), done.stdout + done.stderr
+
+
+def test_the_advice_is_the_line_for_the_drivers_shell(monkeypatch):
+    monkeypatch.delenv(profile_variable())
+    assert f"export FASTDDS_DEFAULT_PROFILES_FILE={LARGE_MESSAGE_PROFILE}" in large_message_advice()
+    assert LARGE_MESSAGE_PROFILE.is_file()
 
 
 def test_the_doctor_relays_a_running_nodes_qos_mismatch():

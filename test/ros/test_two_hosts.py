@@ -37,7 +37,7 @@ def hosts():
     )
     for number, prefix in enumerate(prefixes, 1):
         commands = f"link set lo up\naddress add 10.77.0.{number}/24 dev wire\n"
-            "link set wire up\nroute add 224.0.0.0/4 dev wire\n"
+        commands += "link set wire up\nroute add 224.0.0.0/4 dev wire\n"
         subprocess.run([*prefix, "ip", "-batch", "-"], input=commands, text=True, check=True)
     yield prefixes
     for holder in holders:
