@@ -22,8 +22,8 @@ from ortho_recognition.simulation.gazebo.world import KNUCKLES
 PHYSICS_STEP = 0.002  # seconds; Gazebo's controller jumps between points, and coarser ones shake the bottle loose
 PATH_TOLERANCE, GOAL_TOLERANCE, GOAL_TIME = 0.25, 0.004, 2.0  # radians, radians, seconds
 BRAKING_TIME = 0.25
-FINGER_SPEED = 0.45  # rad/s
-STALL_LAG, SQUEEZE = 0.06, 0.045  # radians by which the fingers' target leads them
+SQUEEZE = 0.05  # radians by which the fingers' target leads them
+STALL_TIME = 0.6
 
 
 class GazeboControllers:
@@ -95,12 +95,14 @@ class GazeboControllers:
     def _grip(self, goal: Any) -> Any:
         """Like the real gripper, it stops and holds where it meets something. Driving on would twist the bottle."""
         wanted = (*goal.request.command.position, self.knuckle)[0]
-        first, start, stalled = self.knuckle, self._tick(), False
+        target, sent_at, stalled = self.knuckle, self._tick(), False
         while not stalled and abs(self.knuckle - wanted) > 0.01 and not goal.is_cancel_requested:
-            travel = FINGER_SPEED * (self._tick() - start)
-            target = first + float(np.clip(wanted - first, -travel, travel))
-            stalled = abs(target - self.knuckle) > STALL_LAG or travel > 2
-            self._send("gripper", self.knuckle + SQUEEZE * float(np.sign(wanted - first)) if stalled else target)
+            # The target moves on only as the fingers follow, so a busy machine cannot pass for a stall.
+            now, next_target = self._tick(), self.knuckle + float(np.clip(wanted - self.knuckle, -SQUEEZE, SQUEEZE))
+            if abs(next_target - target) > SQUEEZE / 4 or (next_target == wanted != target):
+                self._send("gripper", target := next_target)
+                sent_at = now
+            stalled = now - sent_at > STALL_TIME
         (goal.canceled if goal.is_cancel_requested else goal.succeed)()
         state = JointState(name=[DriverSettings.gripper_joint], position=[self.knuckle])
         return ParallelGripperCommand.Result(

@@ -113,7 +113,7 @@ def _robot(folder: Path) -> str:
     """Gazebo starts every joint at 0, so HOME is built into the joints' origins, and the bridge adds it back."""
     urdf, plugins = (
         robot_urdf(),
-        _plugin("joint-state-publisher", "JointStatePublisher", topic="/joints", update_rate=50),
+        _plugin("joint-state-publisher", "JointStatePublisher", topic="/joints", update_rate=25),
     )
     urdf.extend([ElementTree.Element("link", name="world"), fixed_joint("world", "base_link")])
     for mesh in urdf.findall("link/collision/geometry/mesh"):
