@@ -6,7 +6,8 @@ from typing import ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-Parameters, Value = ParamSpec("Parameters"), TypeVar("Value")
+Parameters = ParamSpec("Parameters")
+Value = TypeVar("Value")
 _controller = cache(ThreadpoolController)
 
 

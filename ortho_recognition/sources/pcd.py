@@ -57,14 +57,15 @@ def _split(content: bytes) -> tuple[MetaData, bytes]:
 
 def _ascii_records(metadata: MetaData, body: bytes) -> Array:
     kind = metadata.build_dtype()
+    names = kind.names or ()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about an empty body, which the caller judges
         values = np.loadtxt(io.BytesIO(body), ndmin=2)
-    if len(values) and values.shape[1] != len(kind):
-        raise InputError(f"its rows have {values.shape[1]} values, but its header names {len(kind)}")
+    if len(values) and values.shape[1] != len(names):
+        raise InputError(f"its rows have {values.shape[1]} values, but its header names {len(names)}")
     records = np.zeros(len(values), kind)
     with np.errstate(all="ignore"):
-        for name, column in zip(kind.names or (), values.T, strict=False):
+        for name, column in zip(names, values.T, strict=False):
             # PCL prints a packed colour as an integer, even where the header calls it a float.
             as_integer = name in ("rgb", "rgba") and kind[name] == np.float32 and (column == np.round(column)).all()
             as_integer &= bool(((column >= 0) & (column < 2**32)).all())
