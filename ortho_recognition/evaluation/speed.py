@@ -4,10 +4,13 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from tqdm import tqdm
 
 from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.encoders.weight_files import MOBILENET, pretrained_file
@@ -90,19 +93,24 @@ def benchmark_memory(categories: int, settings: ModelSettings, lessons_each: int
         return ObjectCloud(**view.arrays() | {"points": points + rng.normal(0, 0.001, points.shape)})  # type: ignore[arg-type]
 
     with tempfile.TemporaryDirectory() as folder:
-        file, known = Path(folder, "memory.sqlite"), 0
-        for size, count in (("small", 10), ("large", categories)):
-            with Recognizer(file, **vars(settings)) as recognizer:
-                for category in range(known, count):
+        counts = {"small": 10, "large": categories}
+        for size, count in counts.items():
+            with Recognizer(Path(folder, size), **vars(settings)) as recognizer:
+                for category in tqdm(range(count), f"{size} memory", unit="category", disable=None):
                     recognizer.teach([example(category) for _ in range(lessons_each)], f"category {category}")
-            with watch(f"{size}_start", lambda: Recognizer(file, **vars(settings))) as recognizer:
-                for category in rng.integers(count, size=40):
-                    watch(f"{size}_ask", recognizer.ask, example(category))
-                for category in rng.integers(count, size=10):
-                    watch(f"{size}_teach", recognizer.teach, example(category), f"category {category}")
-                resident = resident_megabytes()
-            known = count
-        times, on_disk = watch.milliseconds(np.median), file.stat().st_size / 2**20
+        del recognizer
+        opened = {
+            size: watch(f"{size}_start", partial(Recognizer, Path(folder, size), **vars(settings))) for size in counts
+        }
+        # In turns, so that a drifting machine slows both alike.
+        for turn, size in product(range(50), counts):
+            category = int(rng.integers(counts[size]))
+            if turn < 40:
+                watch(f"{size}_ask", opened[size].ask, example(category))
+            else:
+                watch(f"{size}_teach", opened[size].teach, example(category), f"category {category}")
+        times, resident = watch.milliseconds(np.median), resident_megabytes()
+        on_disk = Path(folder, "large").stat().st_size / 2**20
     sizes = {"lessons": categories * lessons_each, "resident_mb": resident, "file_mb": on_disk}
     return times | sizes | {"ask_ratio": times["large_ask_ms"] / times["small_ask_ms"]}
 

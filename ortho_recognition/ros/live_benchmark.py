@@ -6,6 +6,8 @@ import sys
 import time
 import urllib.request
 from collections.abc import Sequence
+from contextlib import suppress
+from http.client import IncompleteRead
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -127,6 +129,6 @@ def _watch_the_page() -> None:
     """Take the page's stream as a browser on another machine would, until the server goes."""
     time.sleep(SETTLING)
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://127.0.0.1:{PAGE_PORT}/events") as stream:
+    with suppress(IncompleteRead), direct.open(f"http://127.0.0.1:{PAGE_PORT}/events") as stream:
         while stream.read1(1 << 16):
             pass

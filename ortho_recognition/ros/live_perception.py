@@ -50,6 +50,7 @@ class LivePerception:
         self._dropped = 0
         every(node, 0.3, self._connect)
         every(node, 0.1, self._process)
+        self._connect()
 
     def need_transforms(self) -> None:
         """TF is only listened to when it is used: a robot publishes it hundreds of times a second."""
