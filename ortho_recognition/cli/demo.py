@@ -2,12 +2,13 @@
 
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any
 
 from ortho_recognition.cli.options import Arguments, command
 from ortho_recognition.cli.talk import answer_text
-from ortho_recognition.errors import UnavailableError
+from ortho_recognition.errors import InputError, UnavailableError
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.environment import isolate
 from ortho_recognition.ros.processes import QUIET, Processes
@@ -15,6 +16,7 @@ from ortho_recognition.ros.system import plan_system
 
 # Left to right. The second table holds other objects of the same kinds, and one that is never taught.
 TABLES = (("mug", "bowl", "can", "box"), ("box", "can", "teapot", "mug", "bowl"))
+SETTLING_FRAMES = 8
 
 
 def add_commands(commands: Any) -> None:
@@ -52,6 +54,22 @@ def demo(arguments: Arguments) -> None:
             _lesson(client, arguments.picture)
 
 
+def _settled_objects(client: Any, count: int) -> list[Any]:
+    """Wait until that many objects keep their ids, and the recognition node has seen them all."""
+    recent: deque[list[int]] = deque(maxlen=SETTLING_FRAMES)
+
+    def is_settled(message: Any) -> bool:
+        recent.append(ids := [obj.id for obj in message.objects])
+        if len(ids) != count or recent.count(ids) < SETTLING_FRAMES:
+            return False
+        try:
+            return all(client.call("ask", object_id=object_id) for object_id in ids)
+        except InputError:
+            return False
+
+    return list(client.objects(is_settled).objects)
+
+
 def _lesson(client: Any, picture: Path) -> None:
     from sensor_msgs.msg import Image
 
@@ -63,8 +81,7 @@ def _lesson(client: Any, picture: Path) -> None:
 
     def look_at(table: int) -> dict[str, int]:
         camera.show(lineup(TABLES[table], seed=table))
-        seen = client.objects(lambda message: len(message.objects) == len(TABLES[table])).objects
-        time.sleep(0.5)  # as a person would: the recognition node is still taking in the views
+        seen = _settled_objects(client, len(TABLES[table]))
         return dict(
             zip(TABLES[table], (obj.id for obj in sorted(seen, key=lambda obj: obj.pose.position.x)), strict=True)
         )

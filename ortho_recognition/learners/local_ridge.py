@@ -4,7 +4,7 @@ Nothing is fitted when a lesson comes. So a lesson counts at once, forgetting is
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ UNCOMPARED = ((SIZE, 0.03), (COLOR, 0.06), (PICTURE, 0.06))
 NEAR_ZERO = (0.003, 0.02)  # squared distances that noise alone reaches, by geometry and by looks
 RIVAL_RATIO, RIVALRY_STEEPNESS = 2.0, 6.0  # of a category's squared distance to the nearest one's
 NEAR_DUPLICATE = 0.3  # squared distance
+# The fit would stretch a lone lesson over its relatives, a mug over bowls. A wrong name costs more than none.
+LEAST_VARIETY = 2.0
 UNSIZED_REACH = 2.0  # times the reach: CAD categories vary far more in shape than things on a table
 
 
@@ -125,6 +127,7 @@ class LocalRidge(Learner):
 
     def _answer(self, query: Array) -> Answer:
         evidence = self.evidence(query)
+        evidence = replace(evidence, variety=np.maximum(evidence.variety, LEAST_VARIETY))
         chances = evidence.probabilities(self._calibration, UNSIZED_REACH if np.isnan(query[SIZE.start]) else 1)
         return Answer.from_scores(dict(zip(evidence.names, chances, strict=True)))
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helpers import KINDS, views
+from helpers import KINDS, lineup, views
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ortho_recognition import ObjectCloud, Recognizer
+from ortho_recognition import ObjectCloud, Recognizer, Segmenter
 from ortho_recognition.recognition.active_lessons import quota
 from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.partial_views import partial_view
@@ -93,6 +93,12 @@ def test_one_example_holds_its_own_beside_a_thousand():
     recognizer.teach(views("can", 1), "can")
     assert sum(recognizer.ask(cloud).category == "can" for cloud in views("can", 10, seed=1)) >= 8
     assert all(recognizer.ask(cloud).category == "cup" for cloud in views("cup", 10, seed=1))
+
+
+def test_one_mug_does_not_name_a_bowl():
+    recognizer, (mug, bowl, _) = Recognizer(), Segmenter().segment(lineup()[0].frame()).objects
+    recognizer.teach(mug, "mug")
+    assert recognizer.ask(bowl).category is None
 
 
 def test_what_was_never_taught_is_unknown():
