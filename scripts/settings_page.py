@@ -3,7 +3,7 @@
 import dataclasses
 
 from ortho_recognition.recognition.model_settings import AutoencoderSettings
-from ortho_recognition.ros.parameter_file import NODE_GROUPS
+from ortho_recognition.ros.node_settings import NODE_GROUPS
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 
 SECTIONS = {

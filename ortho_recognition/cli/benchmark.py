@@ -4,9 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, at_least, command, show_figures
+from ortho_recognition.allocator import keep_freed_memory
+from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.output import show_figures
 from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.environment import isolate, keep_freed_memory, tune_for_streaming
+from ortho_recognition.ros.environment import isolate, tune_for_streaming
 
 GENERATED_FRAMES = 30
 RESOLUTIONS = {"640x480": (640, 480), "1280x720": (1280, 720)}
@@ -48,7 +50,8 @@ def benchmark(arguments: Arguments) -> None:
             )
     else:
         keep_freed_memory()
-        from ortho_recognition.evaluation.speed import benchmark_frames, benchmark_memory
+        from ortho_recognition.evaluation.memory_speed import benchmark_memory
+        from ortho_recognition.evaluation.speed import benchmark_frames
 
         figures = (
             benchmark_memory(arguments.categories, settings)

@@ -1,4 +1,4 @@
-"""`ortho demo`: the main job on generated scenes, through the real nodes and services. And `ortho prepare`."""
+"""`ortho demo`: the main job on generated scenes, through the real nodes and services."""
 
 import tempfile
 import time
@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.cli.options import Arguments, command
-from ortho_recognition.cli.talk import answer_text
+from ortho_recognition.cli.output import answer_text
+from ortho_recognition.cli.prepare import prepare
 from ortho_recognition.errors import InputError, UnavailableError
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.environment import isolate
@@ -24,22 +25,6 @@ def add_commands(commands: Any) -> None:
     parser.add_argument(
         "--picture", type=Path, default=Path("demo.png"), help="Where to save it (default: %(default)s)"
     )
-    command(
-        commands,
-        "prepare",
-        "Download the weights and compile, so that later starts are quick and offline",
-        prepare,
-        ModelSettings,
-        prints=False,
-    )
-
-
-def prepare(arguments: Arguments) -> None:
-    from ortho_recognition import Recognizer
-    from ortho_recognition.warm_up import warm_up_perception
-
-    Recognizer(**vars(ModelSettings.taken_from(vars(arguments)))).warm_up()
-    warm_up_perception()
 
 
 def demo(arguments: Arguments) -> None:

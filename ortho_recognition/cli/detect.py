@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, command, object_record, object_table, show
+from ortho_recognition.allocator import keep_freed_memory
+from ortho_recognition.cli.options import Arguments, command
+from ortho_recognition.cli.output import object_record, object_table, show
 from ortho_recognition.errors import InputError
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
-from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.environment import keep_freed_memory
-from ortho_recognition.ros.node_settings import MemorySettings
+from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
 
 
 def add_commands(commands: Any) -> None:
@@ -21,16 +21,13 @@ def add_commands(commands: Any) -> None:
 
 def detect(arguments: Arguments) -> int:
     from ortho_recognition import Pipeline, Recognizer
-    from ortho_recognition.recognition.memory import default_memory
     from ortho_recognition.sources.recording import open_recording, recorded_frames
 
     keep_freed_memory()
     camera = CameraSettings.taken_from(vars(arguments))
     recording = open_recording(arguments.source, camera)
-    memory = Path(arguments.memory).expanduser() if arguments.memory else default_memory()
-    if arguments.memory and not memory.exists():
-        raise InputError(f"there is no memory file {memory}")
-    recognizer = Recognizer(memory if memory.exists() else None, **vars(ModelSettings.taken_from(vars(arguments))))
+    memory = MemorySettings(arguments.memory).existing_path()
+    recognizer = Recognizer(memory, **vars(ModelSettings.taken_from(vars(arguments))))
     pipeline = Pipeline(recognizer, SceneSettings.taken_from(vars(arguments)))
     results = []
     for recorded in recorded_frames(recording, camera.metres_per_unit, pipeline.perceiver):

@@ -3,10 +3,11 @@
 import time
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, command, show
+from ortho_recognition.cli.options import Arguments, add_namespace, command
+from ortho_recognition.cli.output import show
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
 from ortho_recognition.ros.environment import tune_for_streaming
-from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
+from ortho_recognition.ros.node_settings import PerceptionSettings
 
 WATCH_SECONDS = 5.0
 
@@ -14,7 +15,7 @@ WATCH_SECONDS = 5.0
 def add_commands(commands: Any) -> None:
     about = "Say why no objects appear. It asks the perception node or, given topics or with none running, looks itself"
     parser = command(commands, "doctor", about, doctor, CameraSettings, SceneSettings)
-    parser.add_argument("--namespace", default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+    add_namespace(parser)
 
 
 def doctor(arguments: Arguments) -> int:

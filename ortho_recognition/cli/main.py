@@ -3,13 +3,26 @@
 import argparse
 import json
 import os
-import signal
 import sys
 from typing import NoReturn
 
 from ortho_recognition import __version__
-from ortho_recognition.cli import benchmark, demo, detect, doctor, evaluate, memory, run, serve_a_drink, talk, train
+from ortho_recognition.cli import (
+    benchmark,
+    demo,
+    detect,
+    doctor,
+    evaluate,
+    memory,
+    node,
+    prepare,
+    run,
+    serve_a_drink,
+    talk,
+    train,
+)
 from ortho_recognition.errors import OrthoError
+from ortho_recognition.stopping import interruptible
 
 RESEARCH_MODULES = ("torch", "timm", "open3d", "matplotlib", "jinja2", "airo_models", "toppra", "ur_analytic_ik")
 
@@ -18,17 +31,16 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("ortho", description="Teach a robot new objects by showing them.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (run, detect, talk, memory, doctor, demo, serve_a_drink, train, evaluate, benchmark):
+    for module in (run, node, detect, talk, memory, doctor, demo, prepare, serve_a_drink, train, evaluate, benchmark):
         module.add_commands(commands)
     return parser
 
 
 def main() -> NoReturn:
     arguments = build_parser().parse_args()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
     try:
-        sys.exit(arguments.run(arguments))
+        with interruptible():
+            sys.exit(arguments.run(arguments))
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, at_least, command, show, table
-from ortho_recognition.cli.talk import show_counts
+from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.output import show, show_counts, table
 from ortho_recognition.errors import InputError
-from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.node_settings import MemorySettings
+from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 
 MESH_VIEWS = 16
@@ -43,17 +42,18 @@ def add_commands(commands: Any) -> None:
 
 
 def _path(arguments: Arguments) -> Path:
-    from ortho_recognition.recognition.memory import default_memory
-
-    return Path(arguments.memory).expanduser() if arguments.memory else default_memory()
+    return MemorySettings(arguments.memory).path
 
 
-def _opened(path: Path, must_exist: bool = True) -> Any:
+def _opened(path: Path | None) -> Any:
     from ortho_recognition.recognition.memory import Memory
 
-    if must_exist and not path.is_file():
-        raise InputError(f"there is no memory file {path}")
     return closing(Memory(path))
+
+
+def _existing(name: str) -> Any:
+    """Never makes a file: a default memory that is not there yet opens as an empty one."""
+    return _opened(MemorySettings(name).existing_path())
 
 
 def _done(arguments: Arguments, message: str, **figures: int) -> None:
@@ -62,10 +62,7 @@ def _done(arguments: Arguments, message: str, **figures: int) -> None:
 
 
 def list_lessons(arguments: Arguments) -> None:
-    if not arguments.memory and not _path(arguments).exists():
-        show_counts(arguments, {})
-        return
-    with _opened(_path(arguments)) as memory:
+    with _existing(arguments.memory) as memory:
         if arguments.category is None:
             show_counts(arguments, memory.counts())
             return
@@ -102,10 +99,10 @@ def export(arguments: Arguments) -> None:
 
     if arguments.target.exists():
         raise InputError(f"{arguments.target} exists already, and is not overwritten")
-    with _opened(_path(arguments)) as memory:
+    with _existing(arguments.memory) as memory:
         lessons = memory.lessons_of(arguments.category)
         if arguments.target.suffix.lower() in (".sqlite", ".db"):
-            with _opened(arguments.target, must_exist=False) as copy:
+            with _opened(arguments.target) as copy:
                 copy.copy_from(memory, lessons)
         else:
             export_clouds(memory, lessons, arguments.target)
@@ -113,23 +110,23 @@ def export(arguments: Arguments) -> None:
 
 
 def merge(arguments: Arguments) -> None:
-    with _opened(arguments.other) as other, _opened(_path(arguments), must_exist=False) as memory:
+    with _existing(str(arguments.other)) as other, _opened(_path(arguments)) as memory:
         lessons = memory.merge(other)
     _done(arguments, f"merged {lessons} new lessons", lessons=lessons)
 
 
 def rename(arguments: Arguments) -> None:
-    with _opened(_path(arguments)) as memory:
+    with _existing(arguments.memory) as memory:
         lessons = memory.rename(arguments.category, arguments.new_name)
     _done(arguments, f"moved {lessons} lessons", lessons=lessons)
 
 
 def remove(arguments: Arguments) -> None:
-    with _opened(_path(arguments)) as memory:
+    with _existing(arguments.memory) as memory:
         memory.remove(arguments.lesson)
     _done(arguments, f"removed lesson {arguments.lesson}")
 
 
 def undo(arguments: Arguments) -> None:
-    with _opened(_path(arguments)) as memory:
+    with _existing(arguments.memory) as memory:
         _done(arguments, f"undid: {memory.undo()}")

@@ -1,11 +1,11 @@
-"""Flags from groups of settings, and results as text or JSON."""
+"""Subcommands, and their flags from groups of settings."""
 
 import argparse
 import dataclasses
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
+from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.settings import Settings
 
 Arguments = argparse.Namespace
@@ -49,6 +49,10 @@ def command(
     return parser
 
 
+def add_namespace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--namespace", default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+
+
 def at_least(least: int) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
         if not least <= int(text) < 2**32:
@@ -56,44 +60,3 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
-
-
-def show(arguments: Arguments, result: Any, text: str) -> None:
-    print(json.dumps(result, ensure_ascii=False) if arguments.json else text, flush=True)
-
-
-def show_figures(arguments: Arguments, figures: dict[str, Any]) -> None:
-    show(arguments, figures, table(("figure", "value"), list(figures.items())))
-
-
-def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    cells = [
-        list(headings),
-        *([f"{value:.3f}" if isinstance(value, float) else str(value) for value in row] for row in rows),
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
-    )
-
-
-def object_table(objects: Sequence[dict[str, Any]]) -> str:
-    def metres(values: Sequence[float]) -> str:
-        return " ".join(f"{value:6.3f}" for value in values)
-
-    rows = [
-        (o["id"], o["category"] or "(unknown)", o["confidence"], metres(o["position"]), metres(o["size"]), o["problem"])
-        for o in objects
-    ]
-    return table(("id", "category", "confidence", "centre (m)", "size (m)", ""), rows) if rows else "no objects"
-
-
-def object_record(obj: Any, position: Any, orientation: Any, size: Any) -> dict[str, Any]:
-    """The JSON form of a TrackedObject or a TableObject. The orientation is a quaternion: x, y, z, w."""
-    geometry = {"position": position, "orientation": orientation, "size": size}
-    record = {"id": obj.id, "category": obj.category or None, "confidence": round(float(obj.confidence), 4)}
-    return (
-        record
-        | {name: [round(float(value), 4) for value in values] for name, values in geometry.items()}
-        | {"problem": obj.problem}
-    )

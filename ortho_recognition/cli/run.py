@@ -1,34 +1,21 @@
-"""`ortho run`, and `ortho node`, which is what it and the launch files start."""
+"""`ortho run`."""
 
-import argparse
 import os
 import select
 import sys
 import tempfile
 import time
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, command
-from ortho_recognition.ros.environment import tune_for_streaming
+from ortho_recognition.cli.options import Arguments, add_namespace, command
 from ortho_recognition.ros.node_settings import (
-    NAMESPACE,
     ReplaySettings,
 )
 from ortho_recognition.ros.parameter_file import normalised
 from ortho_recognition.ros.processes import Processes
 from ortho_recognition.ros.system import GROUPS, plan_system
 from ortho_recognition.sources.topics import PRESETS
-
-NODES = {
-    "perception": "ros.perception_node.PerceptionNode",
-    "recognition": "ros.recognition_node.RecognitionNode",
-    "replay": "ros.replay_node.ReplayNode",
-    "web": "ros.web_node.WebNode",
-    "gazebo": "ros.gazebo_node.GazeboNode",
-    "serve_a_drink": "ros.drink_node.ServeADrinkNode",
-}
 
 
 def add_commands(commands: Any) -> None:
@@ -37,20 +24,9 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument("source", nargs="?", type=Path, help="A bag, depth folder or cloud file to replay")
     parser.add_argument("--camera", choices=PRESETS, help="Use this driver's usual topics")
-    parser.add_argument("--namespace", default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+    add_namespace(parser)
     parser.add_argument("--params", type=Path, help="A ROS parameter file; flags override it")
     parser.add_argument("--no-web", dest="web", action="store_false", help="Do not serve the teacher's page")
-    parser = command(commands, "node", "Run one node, with ROS arguments", run_node, prints=False)
-    parser.add_argument("name", choices=NODES)
-    parser.add_argument("ros_arguments", nargs=argparse.REMAINDER)
-
-
-def run_node(arguments: Arguments) -> None:
-    tune_for_streaming()
-    from ortho_recognition.ros.spin import spin
-
-    module, _, name = NODES[arguments.name].rpartition(".")
-    spin(getattr(import_module(f"ortho_recognition.{module}"), name), arguments.ros_arguments)
 
 
 def run(arguments: Arguments) -> None:

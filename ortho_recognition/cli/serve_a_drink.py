@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, command, show_figures
+from ortho_recognition.cli.options import Arguments, add_namespace, command
+from ortho_recognition.cli.output import show_figures
 from ortho_recognition.errors import InputError
 from ortho_recognition.manipulation.settings import WorldSettings
 from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.node_settings import NAMESPACE
 
 
 def add_commands(commands: Any) -> None:
@@ -17,7 +17,7 @@ def add_commands(commands: Any) -> None:
     parser = command(commands, "serve-a-drink", about, serve_a_drink, WorldSettings, ModelSettings)
     parser.add_argument("--sim", action="store_true", help="Run and referee a whole episode in Gazebo")
     parser.add_argument("--film", type=Path, help="With --sim, save an MP4 film here")
-    parser.add_argument("--namespace", default=NAMESPACE, help="Of a running node (default: %(default)s)")
+    add_namespace(parser)
     parser.add_argument(
         "--wait", type=float, default=0.0, help="Seconds to wait for a running node to see named objects"
     )

@@ -3,9 +3,9 @@
 from functools import partial
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, at_least, command, object_record, object_table, show, table
+from ortho_recognition.cli.options import Arguments, add_namespace, at_least, command
+from ortho_recognition.cli.output import answer_text, object_record, object_table, show, show_counts
 from ortho_recognition.recognition.category import category_name
-from ortho_recognition.ros.node_settings import NAMESPACE
 
 
 def add_commands(commands: Any) -> None:
@@ -26,7 +26,7 @@ def add_commands(commands: Any) -> None:
             )
         if "category" in takes:
             parser.add_argument("category", metavar="CATEGORY")
-        parser.add_argument("--namespace", default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+        add_namespace(parser)
         parser.add_argument(
             "--timeout", type=float, default=5.0, help="Seconds to wait for them (default: %(default)s)"
         )
@@ -63,21 +63,10 @@ def ask(arguments: Arguments) -> None:
     show(arguments, result, answer_text(answer))
 
 
-def answer_text(answer: Any) -> str:
-    if answer.category:
-        return f"{answer.category} ({answer.confidence:.2f})"
-    return f"unknown (most like {answer.categories[0]}, {answer.confidence:.2f})" if answer.categories else "unknown"
-
-
 def list_categories(arguments: Arguments) -> None:
     with _client(arguments) as client:
         response = client.call("list_categories")
     show_counts(arguments, dict(zip(response.names, response.counts, strict=True)))
-
-
-def show_counts(arguments: Arguments, counts: dict[str, int]) -> None:
-    text = table(("category", "lessons"), list(counts.items())) if counts else "nothing has been taught"
-    show(arguments, {"success": True, "categories": counts}, text)
 
 
 def list_objects(arguments: Arguments) -> None:

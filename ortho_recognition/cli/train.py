@@ -5,10 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, at_least, command, show_figures
+from ortho_recognition.allocator import keep_freed_memory
+from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.output import show_figures
 from ortho_recognition.errors import InputError
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, AutoencoderSettings
-from ortho_recognition.ros.environment import keep_freed_memory
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 
 

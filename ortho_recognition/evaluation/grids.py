@@ -14,7 +14,8 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.encoders.view_encoders import POOLINGS
 from ortho_recognition.evaluation.features import Encoded
 from ortho_recognition.evaluation.offline import accuracies
-from ortho_recognition.evaluation.result import Result, bar_plot, confusion_plot
+from ortho_recognition.evaluation.plots import bar_plot, confusion_plot
+from ortho_recognition.evaluation.result import Result
 from ortho_recognition.evaluation.splits import folds, train_test
 from ortho_recognition.learners.den import network_inputs
 from ortho_recognition.learners.den_tasks import DenRecipe, first_task, held_out_split

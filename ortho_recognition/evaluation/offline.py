@@ -6,7 +6,8 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.evaluation.features import Encoded
-from ortho_recognition.evaluation.result import Result, confusion_plot, means
+from ortho_recognition.evaluation.plots import confusion_plot
+from ortho_recognition.evaluation.result import Result, means
 from ortho_recognition.evaluation.splits import Split
 from ortho_recognition.learners.base import Learner
 

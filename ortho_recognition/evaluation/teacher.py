@@ -10,7 +10,8 @@ from numpy.random import Generator
 
 from ortho_recognition.errors import InputError
 from ortho_recognition.evaluation.features import Encoded
-from ortho_recognition.evaluation.result import Result, bar_plot, line_plot, means
+from ortho_recognition.evaluation.plots import bar_plot, line_plot
+from ortho_recognition.evaluation.result import Result, means
 from ortho_recognition.learners.base import Learner
 
 THRESHOLD = 0.67

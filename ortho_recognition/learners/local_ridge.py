@@ -4,16 +4,17 @@ Nothing is fitted when a lesson comes. So a lesson counts at once, forgetting is
 """
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ortho_recognition.arrays import Array, softmax
+from ortho_recognition.arrays import Array
 from ortho_recognition.compiled import vectorised
 from ortho_recognition.encoders.fusion import COLOR, PICTURE, SHAPE, SIZE, shape_symmetries
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.learners.base import Learner
-from ortho_recognition.learners.familiarity import spread, squared_distances, strangeness
+from ortho_recognition.learners.evidence import Calibration, Evidence
+from ortho_recognition.learners.familiarity import spread, squared_distances
 from ortho_recognition.threads import one_blas_thread
 
 SKETCH_LENGTH = 192
@@ -25,57 +26,10 @@ RIDGE = 0.02
 # The squared distance charged for a part that the question has and a lesson lacks: about that of a fair match.
 UNCOMPARED = ((SIZE, 0.03), (COLOR, 0.06), (PICTURE, 0.06))
 NEAR_ZERO = (0.003, 0.02)  # squared distances that noise alone reaches, by geometry and by looks
-RIVAL_RATIO, RIVALRY_STEEPNESS = 2.0, 6.0  # of a category's squared distance to the nearest one's
 NEAR_DUPLICATE = 0.3  # squared distance
 # The fit would stretch a lone lesson over its relatives, a mug over bowls. A wrong name costs more than none.
 LEAST_VARIETY = 2.0
 UNSIZED_REACH = 2.0  # times the reach: CAD categories vary far more in shape than things on a table
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """P(category) is a softmax of `Evidence.clues`, weighed by the first three gains, times the chance of being known.
-
-    That is a logistic of: support_gain * ridge score - steepness * strangeness - variety_gain * log variety - doubt.
-    """
-
-    ridge_gain: float
-    geometry_gain: float
-    looks_gain: float
-    reach: float
-    steepness: float
-    support_gain: float
-    variety_gain: float
-    doubt: float
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the lessons near a question say.
-
-    Attributes:
-        clues: (3, categories): the ridge score, then minus the log of the squared distance to the nearest lesson,
-            by shape and size, and by colour and picture.
-        spreads: Each category's `spread` by shape and size.
-        variety: How many lessons each has, where near-duplicates count as one. The more, the nearer one should be.
-    """
-
-    names: list[str]
-    clues: Array
-    spreads: Array
-    variety: Array
-
-    def probabilities(self, calibration: Calibration, tolerance: float = 1.0) -> Array:
-        """Of each category. What they leave of 1 is the probability of something never taught."""
-        ridge, geometry, looks = self.clues
-        # Looks only decide between categories whose geometry fits about equally well.
-        rivalry = 1 / (1 + np.exp(RIVALRY_STEEPNESS * (geometry.max() - geometry - np.log(RIVAL_RATIO))))
-        logits = calibration.ridge_gain * ridge + calibration.geometry_gain * geometry
-        chances = softmax(logits + calibration.looks_gain * rivalry * (looks - looks[geometry.argmax()]))
-        # Looks play little part here, so that a red mug vouches for a white one.
-        strange = strangeness(np.exp(-geometry), self.spreads, tolerance * calibration.reach)
-        against = calibration.doubt + calibration.steepness * strange + calibration.variety_gain * np.log(self.variety)
-        return chances / (1 + np.exp(against - calibration.support_gain * ridge))
 
 
 class LocalRidge(Learner):

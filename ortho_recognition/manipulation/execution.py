@@ -8,7 +8,7 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.manipulation.description import KNUCKLE_CLOSED, finger_gap
-from ortho_recognition.manipulation.planner import Plan
+from ortho_recognition.manipulation.plan import Plan
 from ortho_recognition.manipulation.settings import DrinkSettings
 from ortho_recognition.manipulation.tabletop import RefusalError
 from ortho_recognition.manipulation.timing import Trajectory, timed

@@ -5,18 +5,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Literal
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.manipulation import motions
 from ortho_recognition.manipulation.arm import Arm
 from ortho_recognition.manipulation.obstacles import Obstacles, box_between
+from ortho_recognition.manipulation.plan import Plan, Step
 from ortho_recognition.manipulation.settings import DrinkSettings
 from ortho_recognition.manipulation.tabletop import RefusalError, SeenObject, Tabletop
-from ortho_recognition.manipulation.timing import Trajectory, timed
+from ortho_recognition.manipulation.timing import timed
 from ortho_recognition.settings import boxes
 
 HEADINGS = np.radians([0, 25, -25, 50, -50, 75, -75, 100, -100])  # from the line out of the base
@@ -25,44 +24,7 @@ LOWEST_GRASP = 0.09  # metres over the table, for the wrist to clear it
 STAND_OFF = 0.09
 CLEARANCES = (0.035, 0.07)  # from a cup's rim to the bottle
 CARRY_CLEARANCE = 0.05
-NEW_POINT_GAP = 0.04  # metres from every point of the first look
 SEARCH_SECONDS = 10.0
-
-
-@dataclass(frozen=True)
-class Step:
-    """A "pour" runs its trajectory, waits, and runs it backwards. A "close" has the spheres of what it takes."""
-
-    name: str
-    kind: Literal["move", "close", "pour", "open"]
-    trajectory: Trajectory | None = None
-    cup: int = 0
-    held: Array | None = None
-
-
-@dataclass(frozen=True)
-class Plan:
-    steps: list[Step]
-    home: Array
-    seen: Tabletop
-    bottle: SeenObject
-    left_out: list[str]
-
-    def require_valid_for(self, arm: Arm, now: Tabletop, settings: DrinkSettings) -> None:
-        """Refuse if a second look shows other objects, a cup that is no longer fit, or something new in the way."""
-        now.require_same_as(self.seen)
-        now.bottle(settings)
-        cups, faults = now.cups(settings)
-        if not {step.cup for step in self.steps if step.cup} <= {cup.id for cup in cups}:
-            raise RefusalError(f"a cup has changed since the plan: {'; '.join(faults)}")
-        # Only what is new: noise alone would bring an old obstacle within the margin of a tight path.
-        gaps = KDTree(self.seen.points).query(now.points, distance_upper_bound=NEW_POINT_GAP)[0]
-        obstacles, held = Obstacles(arm, Tabletop([self.bottle], now.points[np.isinf(gaps)]), self.bottle, []), None
-        for step in self.steps:
-            if step.trajectory is None:
-                held = step.held
-            elif hit := obstacles.hit(step.trajectory.positions, held, reaching_in=True):
-                raise RefusalError(f"since the plan, {hit} has come into the way of '{step.name}'")
 
 
 @dataclass(frozen=True)

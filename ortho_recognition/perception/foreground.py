@@ -9,7 +9,8 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.compiled import compiled
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.planes import depth_noise, unit_cross
-from ortho_recognition.perception.table import MAX_OBJECT_HEIGHT, Table, beyond_outline
+from ortho_recognition.perception.surfaces import Table, beyond_outline
+from ortho_recognition.perception.table import MAX_OBJECT_HEIGHT
 
 OVERHANG = 0.12  # metres beyond the table's outline that an object may reach
 MAX_HOLE = 6  # cells without depth across which two cells are still neighbours

@@ -15,7 +15,7 @@ from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.planes import depth_noise
 from ortho_recognition.perception.reprojection import project
 from ortho_recognition.perception.signature import Signature
-from ortho_recognition.perception.table import Table
+from ortho_recognition.perception.surfaces import Table
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
 import safetensors.numpy
 from safetensors import SafetensorError
 
@@ -14,10 +13,6 @@ from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.errors import InputError, StorageError, unknown_choice
 from ortho_recognition.recognition.category import category_name
 from ortho_recognition.recognition.database import Database
-
-
-def default_memory() -> Path:
-    return platformdirs.user_data_path("ortho_recognition") / "memory.sqlite"
 
 
 class Lesson(NamedTuple):
@@ -187,7 +182,7 @@ class Memory:
     ) -> None:
         cloud.require_shape()
         arrays = safetensors.numpy.save({name: value.copy() for name, value in cloud.arrays().items()})
-        sql.execute("INSERT OR IGNORE INTO clouds VALUES (?, ?, ?)", (cloud.digest, cloud.metric, arrays))
+        sql.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?, ?)", (cloud.digest, cloud.metric, arrays))
         sql.execute(
             "INSERT INTO lessons (category, digest, object_uuid, correction, added_by) VALUES (?, ?, ?, ?, ?)",
             (category, cloud.digest, cloud.uuid, correction, action),

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import platformdirs
+
+from ortho_recognition.errors import InputError
 from ortho_recognition.settings import Settings, setting
 
 MODEL_NAMES = (
@@ -42,3 +45,19 @@ class AutoencoderSettings(Settings):
     latent_size: int = setting(32, "Length of one view's code", choices=(2, 8, 32, 64))
     view_size: int = setting(64, "Pixels to a side of a view", choices=(32, 64, 96))
     cleaning: str = setting("erosion", "What is done to a view before it is encoded", choices=("erosion", "opening"))
+
+
+@dataclass(frozen=True)
+class MemorySettings(Settings):
+    memory: str = setting("", "The memory file; by default memory.sqlite in the user's data directory")
+
+    @property
+    def path(self) -> Path:
+        default = platformdirs.user_data_path("ortho_recognition") / "memory.sqlite"
+        return Path(self.memory).expanduser() if self.memory else default
+
+    def existing_path(self) -> Path | None:
+        """None while nothing has been taught to the default memory. A named file that is absent is a typo."""
+        if self.memory and not self.path.is_file():
+            raise InputError(f"there is no memory file {self.path}")
+        return self.path if self.path.is_file() else None

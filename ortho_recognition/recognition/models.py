@@ -13,8 +13,9 @@ from ortho_recognition.encoders.weight_files import MOBILENET, VGG16, fingerprin
 from ortho_recognition.learners.base import Learner
 from ortho_recognition.learners.den import Den
 from ortho_recognition.learners.den_tasks import PAPER, TUNED, DenRecipe
+from ortho_recognition.learners.evidence import Calibration
 from ortho_recognition.learners.familiarity import calibration
-from ortho_recognition.learners.local_ridge import Calibration, LocalRidge
+from ortho_recognition.learners.local_ridge import LocalRidge
 from ortho_recognition.recognition.model_settings import ModelSettings
 
 VIEWS_VERSION = "views1"  # raise it when the object frame or the projection changes, to void cached features

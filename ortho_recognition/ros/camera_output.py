@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_input import MESSAGE_TYPES
-from ortho_recognition.ros.spin import every
+from ortho_recognition.ros.qos import latched
 from ortho_recognition.sources import messages
 from ortho_recognition.sources.shot import Shot
 from ortho_recognition.sources.topics import CAMERA_INFO, IMAGE, TF
@@ -23,8 +23,7 @@ class CameraOutput:
 
     def __init__(self, node: Node, prefix: str, types: dict[str, str]) -> None:
         self._types = types
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        qualities = {"tf": 100, "tf_static": latched}
+        qualities = {"tf": 100, "tf_static": latched(100)}
         self._publishers = {
             role: node.create_publisher(
                 (MESSAGE_TYPES | {TF: TFMessage})[kind], f"{prefix}/{role}", qualities.get(role, 2)

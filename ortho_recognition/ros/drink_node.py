@@ -6,7 +6,6 @@ from typing import Any
 from geometry_msgs.msg import Point
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -15,13 +14,15 @@ from ortho_recognition.errors import OrthoError
 from ortho_recognition.manipulation.arm import Arm
 from ortho_recognition.manipulation.execution import execute, require_empty_hand
 from ortho_recognition.manipulation.obstacles import without_the_arm
-from ortho_recognition.manipulation.planner import Plan, plan_drink
+from ortho_recognition.manipulation.plan import Plan
+from ortho_recognition.manipulation.planner import plan_drink
 from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings
+from ortho_recognition.ros.callbacks import in_thread
 from ortho_recognition.ros.conversions import vector
 from ortho_recognition.ros.drivers import Drivers
 from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.ros.parameters import declare
-from ortho_recognition.ros.spin import in_thread
+from ortho_recognition.ros.qos import latched
 from ortho_recognition.ros.tabletop_input import TabletopInput
 
 
@@ -35,9 +36,7 @@ class ServeADrinkNode(Node):
         self._busy = self._stopping = False
         self._drivers = Drivers(self, drivers, lambda: self._stopping or self._goal.is_cancel_requested)
         self._tabletop = TabletopInput(self, self._base_frame)
-        self._plan_markers = self.create_publisher(
-            MarkerArray, "plan", QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        )
+        self._plan_markers = self.create_publisher(MarkerArray, "plan", latched())
         callbacks = {"goal_callback": self._admit, "cancel_callback": lambda _: CancelResponse.ACCEPT}
         self._server = ActionServer(self, ServeADrink, "serve_a_drink", in_thread(self, self._serve), **callbacks)
 

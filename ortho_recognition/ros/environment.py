@@ -1,9 +1,10 @@
 """Environment variables that ROS and the numeric libraries read when they load. This module loads neither."""
 
-import ctypes
 import os
 import random
 from pathlib import Path
+
+from ortho_recognition.allocator import keep_freed_memory
 
 HERE = Path(__file__).parent
 LARGE_MESSAGE_PROFILE = HERE / "fastdds_shm.xml"
@@ -17,7 +18,6 @@ OUTWARD_VARIABLES = (
     "CYCLONEDDS_URI",
     "GZ_RELAY",
 )
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def profile_variable() -> str:
@@ -44,13 +44,6 @@ def tune_for_streaming() -> None:
     keep_freed_memory()
 
 
-def keep_freed_memory() -> None:
-    """By default glibc maps and unmaps each frame-sized buffer, and the page faults cost more than the work."""
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, 32 << 20)
-    mallopt(M_TRIM_THRESHOLD, 128 << 20)
-
-
 def isolate(scratch: Path) -> None:
     """Keep this process and its children off the network, off the caller's ROS domain and out of the user's files."""
     for name in OUTWARD_VARIABLES + PROFILE_VARIABLES:
@@ -64,6 +57,7 @@ def isolate(scratch: Path) -> None:
         ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
         GZ_IP="127.0.0.1",
         GZ_PARTITION=scratch.name,
+        TMPDIR=str(scratch),
         ROS_LOG_DIR=str(scratch / "log"),
         XDG_DATA_HOME=str(scratch / "data"),
         XDG_STATE_HOME=str(scratch / "state"),

@@ -15,7 +15,7 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.manipulation.description import JOINTS
 from ortho_recognition.manipulation.settings import DriverSettings
 from ortho_recognition.perception.transforms import seconds
-from ortho_recognition.ros.spin import in_thread
+from ortho_recognition.ros.callbacks import in_thread
 from ortho_recognition.simulation.gazebo.layout import HOME
 from ortho_recognition.simulation.gazebo.world import KNUCKLES
 

@@ -8,27 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Transform, TransformStamped
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
-from tf2_msgs.msg import TFMessage
 
 from ortho_recognition.errors import InputError, UnavailableError
 from ortho_recognition.manipulation.description import JOINTS
 from ortho_recognition.manipulation.settings import DriverSettings, WorldSettings
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_output import RGBD, CameraOutput
-from ortho_recognition.ros.conversions import pose_message, vector
 from ortho_recognition.ros.environment import is_isolated
 from ortho_recognition.ros.gazebo_controllers import GazeboControllers
 from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.processes import Processes
-from ortho_recognition.ros.spin import every
-from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_POSE, layout
+from ortho_recognition.ros.tf import publish_static
+from ortho_recognition.simulation.gazebo.layout import CAMERA_ON_BASE, layout
 from ortho_recognition.simulation.gazebo.simulator import Relay, installation
 from ortho_recognition.simulation.gazebo.world import write_world
 from ortho_recognition.simulation.kinect import Kinect, with_kinect_noise
@@ -48,7 +45,7 @@ class GazeboNode(Node):
         self._camera, self._images = CameraOutput(self, "kinect", RGBD), queue.Queue[tuple[str, float, bytes]]()
         self._clock_output = self.create_publisher(Clock, "/clock", 10)
         self._joint_states = self.create_publisher(JointState, "/joint_states", 10)
-        self._publish_camera_pose()
+        publish_static(self, "base_link", messages.OPTICAL_FRAME, CAMERA_ON_BASE)
         self._controllers = GazeboControllers(self, lambda kind, content: self._relay.send(kind, content))
         self._relay = Relay("robot", self._on_message)
         threading.Thread(target=self._publish_images, daemon=True).start()
@@ -77,16 +74,6 @@ class GazeboNode(Node):
             self._processes.require_alive()
         except UnavailableError as error:
             raise UnavailableError(f"{error}: {self._log.read_text(errors='replace')[-1500:]}") from error
-
-    def _publish_camera_pose(self) -> None:
-        transform = Transform(
-            translation=vector(CAMERA_POSE[:3, 3] - [0, 0, BASE_HEIGHT]), rotation=pose_message(CAMERA_POSE).orientation
-        )
-        stamped = TransformStamped(
-            header=Header(frame_id="base_link"), child_frame_id=messages.OPTICAL_FRAME, transform=transform
-        )
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_publisher(TFMessage, "/tf_static", latched).publish(TFMessage(transforms=[stamped]))
 
     def _on_message(self, kind: str, time: float, content: Any) -> None:
         if kind != "joints":

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ortho_recognition.evaluation.speed import Stopwatch, resident_megabytes
+from ortho_recognition.evaluation.meters import Stopwatch, resident_megabytes
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.perception.transforms import seconds

@@ -7,23 +7,15 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from tf2_msgs.msg import TFMessage
 
 from ortho_recognition.errors import InputError
 from ortho_recognition.perception.perceiver import Perceiver, Percept
 from ortho_recognition.perception.settings import CameraSettings
-from ortho_recognition.perception.transforms import TransformTree
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_input import WINDOW, CameraInput
 from ortho_recognition.ros.node_settings import PerceptionSettings
-from ortho_recognition.ros.spin import every
+from ortho_recognition.ros.tf import listen_to_tf
 from ortho_recognition.sources.assembler import Arrival, FrameAssembler
-
-
-def listen_to_tf(node: Node, tree: TransformTree) -> None:
-    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_subscription(TFMessage, "/tf", lambda message: tree.add_message(message, static=False), 100)
-    node.create_subscription(TFMessage, "/tf_static", lambda message: tree.add_message(message, static=True), latched)
 
 
 class LivePerception:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings, WorldSettings
+from ortho_recognition.perception.settings import CameraSettings, SceneSettings
+from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
 from ortho_recognition.settings import Settings, setting
 
 NAMESPACE = "/ortho"
@@ -19,11 +22,6 @@ class PerceptionSettings(Settings):
 
 
 @dataclass(frozen=True)
-class MemorySettings(Settings):
-    memory: str = setting("", "The memory file; by default memory.sqlite in the user's data directory")
-
-
-@dataclass(frozen=True)
 class ReplaySettings(Settings):
     loop: bool = setting(False, "Start the recording again at its end, rather than hold its last frame")
     speed: float = setting(
@@ -36,3 +34,13 @@ class ReplaySettings(Settings):
 class WebSettings(Settings):
     address: str = setting("127.0.0.1", "Where the teacher's page listens; any but loopback needs a token")
     port: int = setting(8642, "The page's port; if it is taken, or 0, a free one is used", (0, 65535))
+
+
+NODE_GROUPS = {
+    "perception": (CameraSettings, SceneSettings, PerceptionSettings),
+    "recognition": (MemorySettings, ModelSettings),
+    "replay": (ReplaySettings,),
+    "web": (WebSettings,),
+    "serve_a_drink": (DrinkSettings, DriverSettings),
+    "gazebo": (WorldSettings,),
+}

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from geometry_msgs.msg import PoseWithCovariance, Transform, TransformStamped
+from geometry_msgs.msg import PoseWithCovariance
 from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import Image, PointCloud2
@@ -17,7 +17,8 @@ from ortho_recognition.msg import ObjectArray, Outline, Preview, TableObject
 from ortho_recognition.perception import picture
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.perceiver import Percept, TrackedObject
-from ortho_recognition.ros.conversions import as_bytes, image_message, points_message, pose_message, vector, xyz
+from ortho_recognition.ros.conversions import as_bytes, image_message, points_message, pose_message, vector
+from ortho_recognition.ros.tf import transform_message
 from ortho_recognition.sources.images import encode_image
 
 PREVIEW_INTERVAL = 0.12  # seconds
@@ -60,7 +61,8 @@ class ObjectOutputs:
             self._publish_preview(header, frame, objects, rows, problem)
         if as_frames and rows:
             self._tf = self._tf or self._node.create_publisher(TFMessage, "/tf", 100)
-            self._tf.publish(TFMessage(transforms=[_transform(header, row) for row in rows]))
+            transforms = [transform_message(header, f"object_{obj.id}", obj.box.pose) for obj in objects]
+            self._tf.publish(TFMessage(transforms=transforms))
 
     def publish_obstacles(self, header: Header, percept: Percept) -> None:
         """Every depth point, at about a Kinect's half resolution and in the poses' frame, for planners."""
@@ -138,8 +140,3 @@ def _markers(header: Header, row: Any, obj: TrackedObject) -> list[Marker]:
     )
     label.text, label.scale.z = f"{row.id}:{obj.category or 'unknown'}", TEXT_HEIGHT
     return [box, label]
-
-
-def _transform(header: Header, row: Any) -> TransformStamped:
-    transform = Transform(translation=vector(xyz(row.pose.position)), rotation=row.pose.orientation)
-    return TransformStamped(header=header, child_frame_id=f"object_{row.id}", transform=transform)

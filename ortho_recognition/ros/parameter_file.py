@@ -4,19 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings, WorldSettings
-from ortho_recognition.perception.settings import CameraSettings, SceneSettings
-from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.node_settings import MemorySettings, PerceptionSettings, ReplaySettings, WebSettings
-
-NODE_GROUPS = {
-    "perception": (CameraSettings, SceneSettings, PerceptionSettings),
-    "recognition": (MemorySettings, ModelSettings),
-    "replay": (ReplaySettings,),
-    "web": (WebSettings,),
-    "serve_a_drink": (DrinkSettings, DriverSettings),
-    "gazebo": (WorldSettings,),
-}
+from ortho_recognition.ros.node_settings import NODE_GROUPS
 
 
 def normalised(file: Path, scratch: Path, namespace: str) -> Path:

@@ -13,6 +13,7 @@ from ortho_recognition.perception.ids import fresh_ids
 from ortho_recognition.perception.perceiver import Perceiver, Percept
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
 from ortho_recognition.perception.transforms import seconds
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.conversions import xyz
 from ortho_recognition.ros.diagnostics import Diagnostics
 from ortho_recognition.ros.live_perception import LivePerception
@@ -20,7 +21,6 @@ from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
 from ortho_recognition.ros.object_outputs import ObjectOutputs
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.recognition_client import RecognitionClient
-from ortho_recognition.ros.spin import every
 from ortho_recognition.warm_up import warm_up_perception
 
 CLICK_REACH = 0.05  # metres from an object's box

@@ -9,8 +9,8 @@ from rclpy.node import Node
 
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.perception.tracker import Track
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.conversions import answer_from, cloud_message
-from ortho_recognition.ros.spin import every
 from ortho_recognition.srv import Recognize
 
 HEARTBEAT = 0.07  # seconds: also how soon a lesson shows in the labels

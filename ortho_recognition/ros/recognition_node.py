@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
 from vision_msgs.msg import VisionInfo
 
@@ -13,19 +12,19 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.errors import InputError, OrthoError
 from ortho_recognition.recognition.category import category_name
-from ortho_recognition.recognition.memory import default_memory
-from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.recognition.sightings import Sightings
 from ortho_recognition.recognition.thumbnails import view_strip
 from ortho_recognition.recognition.watched_objects import WatchedObjects
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.conversions import as_bytes, fill_answer, image_message, object_cloud
 from ortho_recognition.ros.diagnostics import Diagnostics
 from ortho_recognition.ros.gallery_services import lesson_message, offer_gallery
-from ortho_recognition.ros.node_settings import NAMESPACE, MemorySettings
+from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.ros.parameters import declare
+from ortho_recognition.ros.qos import latched
 from ortho_recognition.ros.services import offer
-from ortho_recognition.ros.spin import every
 from ortho_recognition.sources.images import encode_image
 
 MAX_OBJECTS_PER_REQUEST = 256
@@ -35,14 +34,12 @@ NEAREST_LESSONS = 5
 class RecognitionNode(Node):
     def __init__(self) -> None:
         super().__init__("recognition", namespace=NAMESPACE)
-        model, file = declare(self, ModelSettings), declare(self, MemorySettings).memory or default_memory()
+        model, file = declare(self, ModelSettings), declare(self, MemorySettings).path
         self._recognizer = Recognizer(file, train_in_background=True, **vars(model))
         self._recognizer.warm_up()
         self._watched, self._sightings = WatchedObjects(self._recognizer), Sightings()
         self._views = self.create_publisher(Image, "views", 1)
-        self._info = self.create_publisher(
-            VisionInfo, "vision_info", QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        )
+        self._info = self.create_publisher(VisionInfo, "vision_info", latched())
         self._diagnostics, self._announced, self._counts = Diagnostics(self), -1, dict[str, int]()
         self._storage_problem = ""
         offer_gallery(self, self._recognizer)

@@ -13,11 +13,11 @@ from std_srvs.srv import SetBool
 
 from ortho_recognition.errors import InputError
 from ortho_recognition.perception.settings import CameraSettings
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_output import CameraOutput
 from ortho_recognition.ros.node_settings import NAMESPACE, ReplaySettings
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.services import offer
-from ortho_recognition.ros.spin import every
 from ortho_recognition.settings import Settings, setting
 from ortho_recognition.sources.assembler import Arrival
 from ortho_recognition.sources.recording import open_recording

@@ -1,44 +1,18 @@
 """Run one node until it is told to stop."""
 
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import rclpy
-from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-from rclpy.task import Future
 
 from ortho_recognition.errors import InputError
 from ortho_recognition.ros.parameters import refuse_unknown
-
-
-def every(node: Node, seconds: float, callback: Callable[[], None]) -> Any:
-    """A timer on the steady clock, which runs on while simulated time stands still."""
-    return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
-
-
-def in_thread(node: Node, work: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """An action's execute callback that runs `work` on a thread, so that it may block while the node spins on."""
-
-    async def execute(goal: Any) -> Any:
-        finished = Future(executor=node.executor)
-
-        def run() -> None:
-            try:
-                finished.set_result(work(goal))
-            except Exception as error:
-                finished.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        return await finished
-
-    return execute
+from ortho_recognition.stopping import on_stop_signal
 
 
 def spin(make_node: Callable[[], Node], arguments: list[str]) -> NoReturn:
@@ -49,8 +23,7 @@ def spin(make_node: Callable[[], Node], arguments: list[str]) -> NoReturn:
         raise InputError(f"bad ROS arguments: {error}") from error
     node, executor, stopping = make_node(), SingleThreadedExecutor(), []
     refuse_unknown(node)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.append(True))
+    on_stop_signal(lambda: stopping.append(True))
     executor.add_node(node)
     node.get_logger().info("ready")
     while not stopping or not getattr(node, "on_stop", lambda: True)():

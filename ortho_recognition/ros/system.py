@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.perception.settings import CameraSettings, SceneSettings
-from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.node_settings import MemorySettings, PerceptionSettings, ReplaySettings, WebSettings
+from ortho_recognition.perception.settings import CameraSettings
+from ortho_recognition.ros.node_settings import NODE_GROUPS, ReplaySettings
 from ortho_recognition.settings import Settings
 from ortho_recognition.sources.topics import PRESETS, ROLE_TYPES
 
-GROUPS = (CameraSettings, MemorySettings, ModelSettings, SceneSettings, PerceptionSettings, WebSettings)
+GROUPS = (*NODE_GROUPS["perception"], *NODE_GROUPS["recognition"], *NODE_GROUPS["web"])
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def plan_system(values: dict[str, Any]) -> list[NodePlan]:
         if preset not in PRESETS:
             raise unknown_choice("camera", preset, PRESETS)
         values = values | {role: topic for role, topic in changed(PRESETS[preset]).items() if not values.get(role)}
-    camera, memory, model, scene, perception, web = (group.taken_from(values) for group in GROUPS)
+    camera, scene, perception, memory, model, web = (group.taken_from(values) for group in GROUPS)
     given = values.get("given", ())
     replay, plans, remaps = ReplaySettings.taken_from(values), [], {}
     recognizer = {name: value for name, value in changed(perception).items() if name == "recognizer"}

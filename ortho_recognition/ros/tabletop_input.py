@@ -11,9 +11,9 @@ from ortho_recognition.manipulation.tabletop import RefusalError, SeenObject, Ta
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.perception.box import Box
 from ortho_recognition.perception.transforms import TransformTree, seconds
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.conversions import pose_matrix, xyz
-from ortho_recognition.ros.live_perception import listen_to_tf
-from ortho_recognition.ros.spin import every
+from ortho_recognition.ros.tf import listen_to_tf
 from ortho_recognition.sources.point_records import decode_cloud
 
 PATIENCE = 4.0  # seconds to wait for a new frame

@@ -10,14 +10,14 @@ from typing import Any
 from urllib.parse import quote
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from vision_msgs.msg import VisionInfo
 
 from ortho_recognition.msg import Preview
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.client import Services
 from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings, WebSettings
 from ortho_recognition.ros.parameters import declare
-from ortho_recognition.ros.spin import every
+from ortho_recognition.ros.qos import latched
 from ortho_recognition.settings import Settings, setting
 from ortho_recognition.web.access import Access
 from ortho_recognition.web.server import PageServer
@@ -51,7 +51,7 @@ class WebNode(Node):
             VisionInfo,
             home + "vision_info",
             self._on_info,
-            QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL),
+            latched(),
         )
         every(self, IDLE_UPDATE / 2, self._tick)
         host = socket.gethostname() if settings.address in ("", "0.0.0.0", "::") else settings.address

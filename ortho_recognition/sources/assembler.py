@@ -23,7 +23,7 @@ LONGEST_WAIT = 0.3  # for a transform or the first CameraInfo
 
 @dataclass(frozen=True)
 class Arrival:
-    """A depth image or a cloud, and when it came, in seconds on any steady clock."""
+    """One of a camera's messages, and when it came, in seconds on any steady clock."""
 
     role: str
     message: Any

@@ -3,38 +3,32 @@
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 
 from ortho_recognition.arrays import basis_around, yaw_rotation
 from ortho_recognition.cloud import MAX_POINTS, ObjectCloud
-from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.recognition.category import category_name
+from ortho_recognition.errors import InputError
 from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.simulation.partial_views import partial_view
+from ortho_recognition.sources.dataset_layout import (
+    WASHINGTON_NAME,
+    Item,
+    files_under,
+    item_of,
+    of_categories,
+    read_split_lists,
+)
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 from ortho_recognition.sources.geometry_files import MESH_SUFFIXES, POINT_SUFFIXES, read_geometry
 from ortho_recognition.sources.washington import read_crop
 
-MODELNET10 = "bathtub,bed,chair,desk,dresser,monitor,night_stand,sofa,table,toilet"
-WASHINGTON_NAME = re.compile(r"(?P<object>(?P<category>[a-z_]+?)_\d+)_\d+_\d+(\.pcd|_depthcrop\.png|_depth\.png)")
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "none": 1.0}
 LARGEST_OBJECT, SMALLEST_OBJECT = 5.0, 0.005  # metres
 UNITLESS_SIZE = 0.25  # metres at which a mesh without units is shown to the camera
-
-
-@dataclass(frozen=True)
-class Item:
-    """One file. `split` is 'train', 'test' or empty; `object_name` is shared by views of one physical object."""
-
-    path: Path
-    category: str
-    split: str
-    object_name: str
 
 
 class Dataset:
@@ -45,11 +39,11 @@ class Dataset:
             raise InputError(f"there is no file or folder {path}")
         settings = settings or DatasetSettings()
         self.name, root = path.resolve().name, path if path.is_dir() else path.parent
-        files = sorted(_files_under(path)) if path.is_dir() else [path]
-        listed_splits = _listed_splits(root)
-        items = [item for file in files if (item := _item(file, root, listed_splits))]
+        files = sorted(files_under(path)) if path.is_dir() else [path]
+        listed_splits = read_split_lists(root)
+        items = [item for file in files if (item := item_of(file, root, listed_splits))]
         self.skipped = len(files) - len(items)
-        self.items = _of_categories(items, settings.categories)
+        self.items = of_categories(items, settings.categories)
         if not self.items:
             raise InputError(
                 f"{path} holds no objects: expected files that end in {', '.join(POINT_SUFFIXES + MESH_SUFFIXES)}"
@@ -112,44 +106,3 @@ class Dataset:
         for view in views:
             view.metric = metric
         return views
-
-
-def _files_under(folder: Path) -> Iterator[Path]:
-    for entry in folder.iterdir():
-        if not entry.name.startswith((".", "__MACOSX")):
-            yield from _files_under(entry) if entry.is_dir() else [entry]
-
-
-def _listed_splits(root: Path) -> dict[str, str]:
-    """ModelNet's resampled point files name their split in a list, not by their folder."""
-    lists = {split: root / f"modelnet40_{split}.txt" for split in ("train", "test")}
-    return {
-        name: split for split, file in lists.items() if file.is_file() for name in file.read_text("utf-8-sig").split()
-    }
-
-
-def _item(file: Path, root: Path, listed_splits: dict[str, str]) -> Item | None:
-    if view := WASHINGTON_NAME.fullmatch(file.name.lower()):
-        return Item(file, view["category"], "", view["object"])
-    suffix = file.suffix.lower()
-    if suffix not in POINT_SUFFIXES + MESH_SUFFIXES or (suffix == ".txt" and file.stem not in listed_splits):
-        return None
-    folders = file.relative_to(root).parts[:-1]
-    split = next(
-        (folder.lower() for folder in folders if folder.lower() in ("train", "test")), listed_splits.get(file.stem, "")
-    )
-    named = [folder for folder in folders if folder.lower() != split]
-    object_name = "/".join(named) if len(named) > 1 else str(file.relative_to(root))
-    return Item(file, category_name(unquote(named[0]) if named else file.stem), split, object_name)
-
-
-def _of_categories(items: list[Item], listed: str) -> list[Item]:
-    if not listed:
-        return items
-    present = {item.category for item in items}
-    if listed.lower() == "modelnet10":
-        return [item for item in items if item.category in MODELNET10.split(",")]
-    wanted = {category_name(name) for name in listed.split(",")}
-    for name in wanted - present:
-        raise unknown_choice("category", name, sorted(present))
-    return [item for item in items if item.category in wanted]

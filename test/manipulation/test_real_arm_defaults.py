@@ -1,26 +1,21 @@
 """The task node as it is started for a real arm, with no driver behind it."""
 
 import numpy as np
-from geometry_msgs.msg import Transform, TransformStamped
 from helpers import eventually
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from running import labels, running, system
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
-from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from ortho_recognition import Recognizer
 from ortho_recognition.manipulation.description import JOINTS
-from ortho_recognition.ros.conversions import pose_message, vector
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.drink_client import serve
+from ortho_recognition.ros.qos import latched
 from ortho_recognition.ros.simulated_system import WORKSPACE
-from ortho_recognition.ros.spin import every
-from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_POSE, HOME, furniture, layout, lessons
+from ortho_recognition.ros.tf import publish_static
+from ortho_recognition.simulation.gazebo.layout import CAMERA_ON_BASE, CAMERA_POSE, HOME, furniture, layout, lessons
 from ortho_recognition.simulation.kinect import Kinect
 from ortho_recognition.sources.messages import OPTICAL_FRAME
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def test_without_execute_the_plan_is_only_shown_and_stale_input_is_refused(tmp_path):
@@ -39,12 +34,8 @@ def test_without_execute_the_plan_is_only_shown_and_stale_input_is_refused(tmp_p
         every(node, 0.05, lambda: states.publish(JointState(name=["robotiq_85_left_knuckle_joint"], position=[0.0])))
         eventually(lambda: "perception is stale" in serve(client, print).message)
 
-        pose = Transform(
-            translation=vector(CAMERA_POSE[:3, 3] - [0, 0, BASE_HEIGHT]), rotation=pose_message(CAMERA_POSE).orientation
-        )
-        stamped = TransformStamped(header=Header(frame_id="base_link"), child_frame_id=OPTICAL_FRAME, transform=pose)
-        node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[stamped]))
-        node.create_subscription(MarkerArray, "plan", plans.append, LATCHED)
+        publish_static(node, "base_link", OPTICAL_FRAME, CAMERA_ON_BASE)
+        node.create_subscription(MarkerArray, "plan", plans.append, latched())
         camera.show([Kinect(CAMERA_POSE).shoot([*layout(0).values(), *furniture().values()], np.random.default_rng(0))])
         labels(client, "bottle", "cup", "cup", "vase")
         result = serve(client, print)

@@ -11,10 +11,10 @@ from running import diagnosis, ids_in_view, labels, new_namespace, refused, runn
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_output import CameraOutput, GeneratedCamera
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.environment import LARGE_MESSAGE_PROFILE, large_message_advice, profile_variable
-from ortho_recognition.ros.spin import every
 from ortho_recognition.sources import messages
 from ortho_recognition.sources.topics import CLOUD, IMAGE
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import PointStamped, Transform, TransformStamped
+from geometry_msgs.msg import PointStamped
 from helpers import eventually, kinect, lineup, refusal
 from rclpy.parameter import Parameter
 from rclpy.parameter_client import AsyncParameterClient
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import ReliabilityPolicy
 from rclpy.type_support import check_for_type_support
 from running import diagnosis, finished, ids_in_view, labels, refused, running, system
 from sensor_msgs.msg import Image
@@ -19,10 +19,11 @@ from vision_msgs.msg import Detection3DArray, VisionInfo
 from visualization_msgs.msg import MarkerArray
 
 from ortho_recognition.ros.client import Client
-from ortho_recognition.ros.conversions import pose_message, vector, xyz
+from ortho_recognition.ros.conversions import xyz
+from ortho_recognition.ros.qos import latched
+from ortho_recognition.ros.tf import publish_static
 from ortho_recognition.sources.messages import OPTICAL_FRAME
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 UPSTREAM_HASHES = {
     "tf2_msgs/msg/TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
     "vision_msgs/msg/Detection3DArray": "793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018",
@@ -52,14 +53,12 @@ def test_outputs_in_a_tf_frame_a_click_and_live_parameters(tmp_path):
     with system(tmp_path / "memory", "--frame", "world", "--no-web") as (_, client, camera):
         node, pose, versions = client.node, kinect(elevation=35, distance=1.1).pose, []
         node.create_subscription(
-            VisionInfo, "vision_info", lambda info: versions.append(info.database_version), LATCHED
+            VisionInfo, "vision_info", lambda info: versions.append(info.database_version), latched()
         )
         camera.show(lineup())
         diagnosis(client, "no transform from")
         assert not client.objects().objects
-        transform = Transform(translation=vector(pose[:3, 3]), rotation=pose_message(pose).orientation)
-        stamped = TransformStamped(header=Header(frame_id="world"), child_frame_id=OPTICAL_FRAME, transform=transform)
-        node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(TFMessage(transforms=[stamped]))
+        publish_static(node, "world", OPTICAL_FRAME, pose)
         mug, bowl, _ = ids_in_view(client, 3)
 
         assert "clicked" in refused(client, "teach", object_id=0, category="bowl")

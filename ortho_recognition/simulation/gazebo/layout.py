@@ -15,6 +15,7 @@ from ortho_recognition.simulation.shapes import generate
 BASE_HEIGHT = 0.06  # metres: the arm stands on a plinth
 HOME = np.radians([0, -120, 70, -40, -90, 0])
 CAMERA_POSE = looking_at((0.58, 0, 0.17), 1.1, np.radians(33), 0.0)
+CAMERA_ON_BASE = CAMERA_POSE - BASE_HEIGHT * np.outer([0, 0, 1, 0], [0, 0, 0, 1])
 REGION = np.array([[0.5, -0.33], [0.82, 0.33]])
 LEAST_SPACING = 0.17
 LEAST_ANGLE = 0.125  # radians between objects as the camera sees them, so that none is hidden

@@ -1,0 +1,35 @@
+"""`ortho node`, which is what `ortho run` and the launch files start."""
+
+import argparse
+import os
+from importlib import import_module
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments, command
+from ortho_recognition.ros.environment import tune_for_streaming
+from ortho_recognition.stopping import on_stop_signal
+
+NODES = {
+    "perception": "ros.perception_node.PerceptionNode",
+    "recognition": "ros.recognition_node.RecognitionNode",
+    "replay": "ros.replay_node.ReplayNode",
+    "web": "ros.web_node.WebNode",
+    "gazebo": "ros.gazebo_node.GazeboNode",
+    "serve_a_drink": "ros.drink_node.ServeADrinkNode",
+}
+
+
+def add_commands(commands: Any) -> None:
+    parser = command(commands, "node", "Run one node, with ROS arguments", run_node, prints=False)
+    parser.add_argument("name", choices=NODES)
+    parser.add_argument("ros_arguments", nargs=argparse.REMAINDER)
+
+
+def run_node(arguments: Arguments) -> None:
+    # Until it spins, a node has acknowledged nothing, and its children end with it.
+    on_stop_signal(lambda: os._exit(0))
+    tune_for_streaming()
+    from ortho_recognition.ros.spin import spin
+
+    module, _, name = NODES[arguments.name].rpartition(".")
+    spin(getattr(import_module(f"ortho_recognition.{module}"), name), arguments.ros_arguments)

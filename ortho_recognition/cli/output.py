@@ -1,0 +1,59 @@
+"""Results as text or JSON."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from ortho_recognition.cli.options import Arguments
+
+
+def show(arguments: Arguments, result: Any, text: str) -> None:
+    print(json.dumps(result, ensure_ascii=False) if arguments.json else text, flush=True)
+
+
+def show_figures(arguments: Arguments, figures: dict[str, Any]) -> None:
+    show(arguments, figures, table(("figure", "value"), list(figures.items())))
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    cells = [
+        list(headings),
+        *([f"{value:.3f}" if isinstance(value, float) else str(value) for value in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
+    )
+
+
+def object_table(objects: Sequence[dict[str, Any]]) -> str:
+    def metres(values: Sequence[float]) -> str:
+        return " ".join(f"{value:6.3f}" for value in values)
+
+    rows = [
+        (o["id"], o["category"] or "(unknown)", o["confidence"], metres(o["position"]), metres(o["size"]), o["problem"])
+        for o in objects
+    ]
+    return table(("id", "category", "confidence", "centre (m)", "size (m)", ""), rows) if rows else "no objects"
+
+
+def object_record(obj: Any, position: Any, orientation: Any, size: Any) -> dict[str, Any]:
+    """The JSON form of a TrackedObject or a TableObject. The orientation is a quaternion: x, y, z, w."""
+    geometry = {"position": position, "orientation": orientation, "size": size}
+    record = {"id": obj.id, "category": obj.category or None, "confidence": round(float(obj.confidence), 4)}
+    return (
+        record
+        | {name: [round(float(value), 4) for value in values] for name, values in geometry.items()}
+        | {"problem": obj.problem}
+    )
+
+
+def answer_text(answer: Any) -> str:
+    if answer.category:
+        return f"{answer.category} ({answer.confidence:.2f})"
+    return f"unknown (most like {answer.categories[0]}, {answer.confidence:.2f})" if answer.categories else "unknown"
+
+
+def show_counts(arguments: Arguments, counts: dict[str, int]) -> None:
+    text = table(("category", "lessons"), list(counts.items())) if counts else "nothing has been taught"
+    show(arguments, {"success": True, "categories": counts}, text)

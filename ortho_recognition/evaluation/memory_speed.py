@@ -1,0 +1,52 @@
+"""Time a large memory beside a small one."""
+
+import tempfile
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.errors import InputError
+from ortho_recognition.evaluation.meters import Stopwatch, resident_megabytes
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.recognition.recognizer import Recognizer
+from ortho_recognition.simulation.samples import generated_samples
+
+
+def benchmark_memory(categories: int, settings: ModelSettings, lessons_each: int = 50) -> dict[str, float]:
+    """Median times with 10 categories and with many. Each category is one generated view, stretched at random."""
+    if categories < 10:
+        raise InputError("the large memory needs at least 10 categories")
+    rng, watch = np.random.default_rng(0), Stopwatch()
+    views = [cloud for _, cloud in generated_samples(2, 1, rng)]
+    stretches = rng.uniform(0.6, 1.6, (categories, 3))
+
+    def example(category: int) -> ObjectCloud:
+        view = views[category % len(views)]
+        points = (view.points - view.points.mean(axis=0)) * stretches[category] * rng.uniform(0.95, 1.05, 3)
+        return ObjectCloud(**view.arrays() | {"points": points + rng.normal(0, 0.001, points.shape)})  # type: ignore[arg-type]
+
+    with tempfile.TemporaryDirectory() as folder:
+        counts = {"small": 10, "large": categories}
+        for size, count in counts.items():
+            with Recognizer(Path(folder, size), **vars(settings)) as recognizer:
+                for category in tqdm(range(count), f"{size} memory", unit="category", disable=None):
+                    recognizer.teach([example(category) for _ in range(lessons_each)], f"category {category}")
+        del recognizer
+        opened = {
+            size: watch(f"{size}_start", partial(Recognizer, Path(folder, size), **vars(settings))) for size in counts
+        }
+        # In turns, so that a drifting machine slows both alike.
+        for turn, size in product(range(50), counts):
+            category = int(rng.integers(counts[size]))
+            if turn < 40:
+                watch(f"{size}_ask", opened[size].ask, example(category))
+            else:
+                watch(f"{size}_teach", opened[size].teach, example(category), f"category {category}")
+        times, resident = watch.milliseconds(np.median), resident_megabytes()
+        on_disk = Path(folder, "large").stat().st_size / 2**20
+    sizes = {"lessons": categories * lessons_each, "resident_mb": resident, "file_mb": on_disk}
+    return times | sizes | {"ask_ratio": times["large_ask_ms"] / times["small_ask_ms"]}

@@ -1,0 +1,32 @@
+"""Timers and blocking work on a node that one thread spins."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.task import Future
+
+
+def every(node: Node, seconds: float, callback: Callable[[], None]) -> Any:
+    """A timer on the steady clock, which runs on while simulated time stands still."""
+    return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def in_thread(node: Node, work: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """An action's execute callback that runs `work` on a thread, so that it may block while the node spins on."""
+
+    async def execute(goal: Any) -> Any:
+        finished = Future(executor=node.executor)
+
+        def run() -> None:
+            try:
+                finished.set_result(work(goal))
+            except Exception as error:
+                finished.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        return await finished
+
+    return execute
