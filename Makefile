@@ -8,7 +8,7 @@ SOURCES := $(shell find ortho_recognition -type f -not -path '*/__pycache__/*' -
 	-not -path '*/msg/*' -not -path '*/srv/*' -not -path '*/action/*')
 DONE := .venv/done
 
-.PHONY: demo setup test lint gazebo setup-gazebo setup-test
+.PHONY: demo setup test lint benchmark gazebo setup-gazebo setup-test
 .NOTPARALLEL:
 
 demo: $(DONE)/prepared
@@ -27,6 +27,9 @@ lint: $(DONE)/test
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+benchmark: setup-test
+	. .venv/bin/activate && PYTHONPATH=test:$$PYTHONPATH python benchmarks/$(NAME).py $(ARGS)
 
 gazebo: setup-gazebo
 	.venv/bin/ortho serve-a-drink --sim --film serve_a_drink.mp4 $(ARGS)

@@ -11,6 +11,7 @@ from ortho_recognition.errors import InputError
 
 MAX_POINTS = 2048
 MIN_POINTS = 20
+TOO_FEW_POINTS = "too few points: glass and black surfaces return hardly any depth"
 MAX_CROP_SIDE = 256
 MAX_COORDINATE = 1e9
 
@@ -75,10 +76,7 @@ class ObjectCloud:
     def require_shape(self) -> None:
         """Refuse a cloud that is too thin to tell a shape from."""
         if len(self.points) < MIN_POINTS:
-            raise InputError(
-                f"too few points: the object has {len(self.points)} and needs {MIN_POINTS}. "
-                "Glass and black surfaces return hardly any depth"
-            )
+            raise InputError(f"{TOO_FEW_POINTS}. The object has {len(self.points)}, and needs {MIN_POINTS}")
         if (self.points == self.points[0]).all():
             raise InputError("the object has no extent: all of its points are the same")
 

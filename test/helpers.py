@@ -59,9 +59,9 @@ def refusal(*arguments):
     return done.stderr
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=30, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value

@@ -63,6 +63,7 @@ def _process(pipeline: Any, recorded: Any, pictures: Path | None) -> dict[str, A
         objects = pipeline.process(recorded.frame)
     except InputError as error:
         return result | {"problem": str(error)}
+    scene = pipeline.percept.scene
     if pictures:
         pictures.mkdir(parents=True, exist_ok=True)
         (pictures / f"{recorded.name}-objects.png").write_bytes(
@@ -71,7 +72,7 @@ def _process(pipeline: Any, recorded: Any, pictures: Path | None) -> dict[str, A
     return result | {
         "success": True,
         "frame_id": pipeline.percept.frame_id,
-        "problem": pipeline.percept.scene.problem or recorded.problem,
+        "problem": scene.problem or "; ".join(filter(None, (recorded.problem, scene.warning))),
         "objects": [
             object_record(obj, obj.box.centre, quaternion_of(obj.box.pose[:3, :3]), obj.box.size) for obj in objects
         ],

@@ -1,6 +1,5 @@
 """`ortho memory`: work on a memory file. Running nodes take in the changes at once."""
 
-import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -87,10 +86,8 @@ def import_lessons(arguments: Arguments) -> None:
     for dataset in datasets if arguments.category is not None else ():
         dataset.items = [replace(item, category=arguments.category) for item in dataset.items]
     with Recognizer(_path(arguments), **vars(ModelSettings.taken_from(vars(arguments)))) as recognizer:
-        lessons, problems = import_datasets(recognizer, datasets)
-    for problem in problems:
-        print(f"skipped: {problem}", file=sys.stderr)
-    skipped = len(problems) + sum(dataset.skipped for dataset in datasets)
+        lessons = import_datasets(recognizer, datasets)
+    skipped = sum(dataset.skipped for dataset in datasets)
     _done(arguments, f"imported {lessons} lessons, and skipped {skipped} files", lessons=lessons, skipped=skipped)
 
 

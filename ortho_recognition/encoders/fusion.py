@@ -31,7 +31,7 @@ SIZE_NOISE = 0.01  # metres
 
 class FusionEncoder:
     def __init__(self, weights: Path) -> None:
-        self.key = f"fusion1 {fingerprint(weights)}"
+        self.key = f"fusion2 {fingerprint(weights)}"
         self._on_views, self._on_pictures = mobilenet(weights, 1, STAGES), mobilenet(weights, 3, STAGES)
 
     @one_blas_thread

@@ -4,19 +4,18 @@ import hashlib
 import os
 import sys
 from dataclasses import dataclass
+from itertools import islice
 from zipfile import BadZipFile
 
 import numpy as np
 import platformdirs
-from tqdm import tqdm
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.encoders.base import Encoder
-from ortho_recognition.errors import InputError
 from ortho_recognition.learners.base import Key, Learner
 from ortho_recognition.sources.datasets import Dataset
 
-FILES_PER_BATCH = 16
+VIEWS_PER_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ def encode_dataset(dataset: Dataset, encoder: Encoder) -> Encoded:
     stamps = [
         (str(item.path.resolve()), item.path.stat().st_size, item.path.stat().st_mtime_ns) for item in dataset.items
     ]
+    strays = dataset.skipped
     key = hashlib.sha256(ascii((encoder.key, dataset.settings, stamps)).encode()).hexdigest()[:24]
     file = platformdirs.user_cache_path("ortho_recognition", ensure_exists=True) / f"features-{key}.npz"
     try:
@@ -54,7 +54,7 @@ def encode_dataset(dataset: Dataset, encoder: Encoder) -> Encoded:
         features, owners = _encode(dataset, encoder)
         np.savez(partial := file.with_suffix(f".{os.getpid()}.npz"), features=features, owners=owners)
         partial.replace(file)
-    if left_out := dataset.skipped + len(dataset.items) - len(set(owners)):
+    if left_out := strays + len(dataset.items) - len(set(owners)):
         print(f"{left_out} files of {dataset.name} were skipped, as not objects or not readable", file=sys.stderr)
     items = [dataset.items[owner] for owner in owners]
     names, labels = np.unique([item.category for item in items], return_inverse=True)
@@ -63,18 +63,9 @@ def encode_dataset(dataset: Dataset, encoder: Encoder) -> Encoded:
 
 
 def _encode(dataset: Dataset, encoder: Encoder) -> tuple[Array, Array]:
-    batches, owners, clouds = [], [], []
-    for index, item in enumerate(tqdm(dataset.items, "encoding", unit="file", disable=None)):
-        try:
-            views = dataset.clouds(item)
-        except (InputError, OSError) as error:
-            tqdm.write(f"skipped: {error}", sys.stderr)
-            views = []
-        owners += [index] * len(views)
-        clouds += views
-        if clouds and (len(clouds) >= FILES_PER_BATCH or index == len(dataset.items) - 1):
-            batches.append(encoder.encode(clouds))
-            clouds = []
-    if not batches:
-        raise InputError(f"no file of {dataset.name} could be read")
+    views = ((index, cloud) for index, clouds in dataset.readable() for cloud in clouds)
+    batches, owners = [], list[int]()
+    while batch := list(islice(views, VIEWS_PER_BATCH)):
+        owners += [index for index, _ in batch]
+        batches.append(encoder.encode([cloud for _, cloud in batch]))
     return np.concatenate(batches), np.array(owners)

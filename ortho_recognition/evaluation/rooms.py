@@ -83,15 +83,17 @@ def evaluate_rooms(
 
 
 def _marks(file: Path) -> list[tuple[str, str, int, int]]:
+    reader = csv.DictReader(file.read_text("utf-8-sig").splitlines(keepends=True), restval="", skipinitialspace=True)
+    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
     try:
-        rows = [
-            row
-            for row in csv.DictReader(file.read_text("utf-8-sig").splitlines(), skipinitialspace=True)
+        return [
+            (row["frame"].strip(), category_name(row["category"]), round(float(row["u"])), round(float(row["v"])))
+            for row in reader
             if any(row.values())
         ]
-        return [(row["frame"].strip(), category_name(row["category"]), int(row["u"]), int(row["v"])) for row in rows]
-    except (KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{file} needs the comma-separated columns frame, category, u and v: {error}") from error
+    except (KeyError, ValueError, OverflowError) as error:
+        columns = "the comma-separated columns frame, category, u and v"
+        raise InputError(f"{file} needs {columns}; line {reader.line_num} fails with {error}") from error
 
 
 def _label_at(labels: Array, u: int, v: int) -> int:

@@ -30,6 +30,8 @@ class Foreground(NamedTuple):
         attached: True where the surface runs on into something that is not on the table.
         clipped: 2 where the image's border may hide more, 1 where something nearer that is not on the table may.
         pitch: Radians from one cell to the next.
+        bare: The grid's mask of where the table, or something under it, is seen.
+        to_grid: 3x4; projects the table's frame onto the grid's columns and rows.
     """
 
     cells: Array
@@ -42,6 +44,8 @@ class Foreground(NamedTuple):
     attached: Array
     clipped: Array
     pitch: float
+    bare: Array
+    to_grid: Array
 
 
 def find_foreground(frame: Frame, table: Table) -> Foreground:
@@ -54,7 +58,8 @@ def find_foreground(frame: Frame, table: Table) -> Foreground:
     colors = np.zeros((len(cells), 3))
     if rgb is not None and len(cells):
         colors = (cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] - np.array([0, 128.0, 128.0])) / [255, 100, 100]
-    return Foreground(cells, points, normals, colors, depth, beyond, pairs, attached, clipped, pitch)
+    bare, to_grid = (index == NOTHING) & (frame.grid[..., 2] > 0), frame.K @ np.linalg.inv(table.from_optical)[:3]
+    return Foreground(cells, points, normals, colors, depth, beyond, pairs, attached, clipped, pitch, bare, to_grid)
 
 
 @compiled

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import MIN_POINTS, ObjectCloud
+from ortho_recognition.cloud import MIN_POINTS, TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.perception.box import Box
 from ortho_recognition.perception.frame import Frame
@@ -41,11 +41,7 @@ class TrackedObject:
     @property
     def problem(self) -> str:
         """Why it can be neither taught nor grasped, or nothing."""
-        return (
-            "too few points: glass and black surfaces return hardly any depth"
-            if len(self.segment.cells) < MIN_POINTS
-            else ""
-        )
+        return TOO_FEW_POINTS if len(self.segment.cells) < MIN_POINTS else ""
 
     @property
     def cloud(self) -> ObjectCloud:

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.cloud import TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.compiled import compiled
+from ortho_recognition.perception.blind_spots import count_blind_spots
 from ortho_recognition.perception.box import Box
 from ortho_recognition.perception.foreground import largest_step
 from ortho_recognition.perception.frame import Frame
@@ -70,6 +71,12 @@ class Scene:
         if self.table is not None:
             return ""
         return "no table in view" if self.frame.grid.any() else "the frame has no valid depth"
+
+    @property
+    def warning(self) -> str:
+        """Why objects may be missing, or nothing."""
+        spots = 0 if self.table is None else count_blind_spots(self.frame, self.table)
+        return f"blind spots on the table ({spots}) have {TOO_FEW_POINTS}" if spots else ""
 
 
 @compiled

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ortho_recognition.arrays import Array, as_vector, unit
+from ortho_recognition.errors import InputError
 from ortho_recognition.perception.box import fit_box
 from ortho_recognition.perception.foreground import Foreground, find_foreground
 from ortho_recognition.perception.frame import Frame
@@ -29,7 +30,7 @@ class Segmenter:
 
     @one_blas_thread
     def segment(self, frame: Frame, up: ArrayLike | None = None, workspace: Workspace | None = None) -> Scene:
-        """Find the table and its objects, at most the MAX_OBJECTS largest.
+        """Find the table and its objects. More than MAX_OBJECTS are refused.
 
         Args:
             up: The direction against gravity in the sensor's frame. Given it, only a level surface is a table.
@@ -49,9 +50,11 @@ class Segmenter:
         table_to_sensor = to_sensor @ np.linalg.inv(table.from_optical)
         segments = [
             _segment(frame, foreground, members, hidden, table_to_sensor)
-            for members, hidden in standing_regions(foreground, regions)[:MAX_OBJECTS]
+            for members, hidden in standing_regions(foreground, regions)
         ]
         inside = [segment for segment in segments if workspace is None or workspace.contains(segment.box.centre)]
+        if len(inside) > MAX_OBJECTS:
+            raise InputError(f"a frame may have {MAX_OBJECTS} objects, and this one has {len(inside)}: set a workspace")
         return Scene(frame, table, sorted(inside, key=lambda segment: (segment.cells % frame.grid.shape[1]).mean()))
 
 

@@ -15,6 +15,7 @@ SPECK_CELLS = 40  # under this, something where the table ends is likelier to be
 MIN_AREA = 4e-4  # square metres that face the camera
 MAX_OUTSIDE = 0.6  # share of a region that may overhang the table's outline by more than 2 cm
 MAX_ATTACHED = 0.25  # cells that run on into something else, per square root of the region's cells
+OVERHEAD = 0.3  # tangent of the angle from straight down
 LONGEST_STACK = 0.6  # metres across things that touch each other but not the table; half if they leave the image
 _CELLS, _AREA, _OUTSIDE, _ATTACHED, _HIDDEN, _NOISE, _LOWEST, _HIGHEST, _AT_EDGE, _AT_BORDER, _WEST = range(
     11
@@ -36,10 +37,18 @@ def standing_regions(foreground: Foreground, regions: Array) -> list[tuple[Array
     standing = plausible & grounded
     if not grounded.all():
         plausible &= ~_is_reaching_in(tally, touches & ~grounded & ~grounded[:, None], foreign & (cells >= MIN_CELLS))
+    standing |= plausible & _is_under_the_camera(tally, depths=np.sqrt(area / cells) / foreground.pitch)
     while (joining := plausible & ~standing & rests_on[:, standing].any(axis=1)).any():
         standing |= joining
     largest_first = sorted(np.flatnonzero(standing), key=lambda region: -cells[region])
     return [(np.flatnonzero(regions == i), min(hidden[i] / (4 * np.sqrt(cells[i])), 1.0)) for i in largest_first]
+
+
+def _is_under_the_camera(tally: Array, depths: Array) -> Array:
+    """Its sides are then out of sight or too oblique to measure, so its top seems to float."""
+    # The table's frame has its origin straight under the camera.
+    west, east, south, north = tally[:, _WEST:].T
+    return np.hypot(np.minimum(west, east).clip(max=0), np.minimum(south, north).clip(max=0)) < OVERHEAD * depths
 
 
 def _is_reaching_in(tally: Array, linked: Array, foreign: Array) -> Array:

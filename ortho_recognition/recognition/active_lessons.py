@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from ortho_recognition.arrays import Array
 from ortho_recognition.encoders.base import Encoder
 from ortho_recognition.errors import StorageError
 from ortho_recognition.learners.base import Key, Learner
@@ -71,19 +72,18 @@ class ActiveLessons:
 
     def _activate(self, keys: list[Key]) -> None:
         features = self._features_of(key.digest for key in keys)
-        self._learner.add(keys, np.stack([np.frombuffer(features[key.digest], np.float32) for key in keys]))
+        self._learner.add(keys, np.stack([features[key.digest] for key in keys]))
         for key in keys:
             self._active[key.category].add(key.digest)
 
-    def _features_of(self, digests: Iterable[bytes]) -> dict[bytes, bytes]:
+    def _features_of(self, digests: Iterable[bytes]) -> dict[bytes, Array]:
         with self._memory.database.transaction():
-            found = {digest: self.features.get(digest) or b"" for digest in digests}
-            clouds = [self._memory.cloud(digest) for digest, content in found.items() if not content]
+            cached = {digest: self.features.get(digest) for digest in digests}
+            clouds = [self._memory.cloud(digest) for digest, content in cached.items() if content is None]
+        found = {digest: np.frombuffer(content, np.float32) for digest, content in cached.items() if content}
         if clouds:
-            rebuilt = {
-                cloud.digest: row.tobytes() for cloud, row in zip(clouds, self._encoder.encode(clouds), strict=True)
-            }
+            rebuilt = self._encoder.encode(clouds)
             with suppress(StorageError):  # a read-only memory still answers
-                self.features.put(rebuilt)
-            found.update(rebuilt)
+                self.features.put_features(clouds, rebuilt)
+            found.update(zip((cloud.digest for cloud in clouds), rebuilt, strict=True))
         return found

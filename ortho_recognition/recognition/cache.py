@@ -1,7 +1,10 @@
 """What can be computed again from the lessons, kept beside them: features and trained networks."""
 
 import zlib
+from collections.abc import Sequence
 
+from ortho_recognition.arrays import Array
+from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.recognition.database import Database
 
 WHOLE_MEMORY = b""  # the digest of an entry that belongs to no single cloud
@@ -23,3 +26,6 @@ class Cache:
         rows = ((digest, self._owner, zlib.crc32(content), content) for digest, content in entries.items())
         with self._database.transaction(write=True) as sql:
             sql.executemany("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?)", rows)
+
+    def put_features(self, clouds: Sequence[ObjectCloud], features: Array) -> None:
+        self.put({cloud.digest: row.tobytes() for cloud, row in zip(clouds, features, strict=True)})

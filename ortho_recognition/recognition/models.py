@@ -18,7 +18,7 @@ from ortho_recognition.learners.familiarity import calibration
 from ortho_recognition.learners.local_ridge import LocalRidge
 from ortho_recognition.recognition.model_settings import ModelSettings
 
-VIEWS_VERSION = "views1"  # raise it when the object frame or the projection changes, to void cached features
+VIEWS_VERSION = "views2"  # raise it when the object frame or the projection changes, to void cached features
 ORTHOGRAPHICNET_VIEW_SIZE = 64
 DEN_VIEW_SIZE = 128
 

@@ -45,11 +45,11 @@ class Recognizer:
         for name in options.keys() - vars(ModelSettings()):
             raise unknown_choice("setting", name, vars(ModelSettings()))
         self.settings = ModelSettings(model=model, **options)
-        self._encoder, self._learner = build_encoder(self.settings), build_learner(self.settings)
+        self.encoder, self._learner = build_encoder(self.settings), build_learner(self.settings)
         self.memory = Memory(memory)
         self._lock = threading.RLock()
-        self._lessons = ActiveLessons(self.memory, self._encoder, self._learner, self.settings.budget)
-        self._trainer = Trainer(self._learner, self.memory, f"{model} on {self._encoder.key}", train_in_background)
+        self._lessons = ActiveLessons(self.memory, self.encoder, self._learner, self.settings.budget)
+        self._trainer = Trainer(self._learner, self.memory, f"{model} on {self.encoder.key}", train_in_background)
         self._revision = 0
         self._refresh()
 
@@ -88,7 +88,7 @@ class Recognizer:
                     f"expected an ObjectCloud, not {type(cloud).__name__}: wrap points in ObjectCloud(points)"
                 )
             cloud.require_shape()
-        return self._encoder.encode(clouds) if clouds else np.zeros((0, 0), np.float32)
+        return self.encoder.encode(clouds) if clouds else np.zeros((0, 0), np.float32)
 
     def answer(self, features: Array) -> list[Answer]:
         """One answer for each row that `encode` gave."""
@@ -150,7 +150,7 @@ class Recognizer:
         rows = self.encode(clouds) if features is None else features
         with self.editing():
             yield clouds
-            self._lessons.features.put({cloud.digest: row.tobytes() for cloud, row in zip(clouds, rows, strict=True)})
+            self._lessons.features.put_features(clouds, rows)
 
     def _refresh(self) -> None:
         self._revision += self._lessons.synchronise()

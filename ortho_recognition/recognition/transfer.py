@@ -2,38 +2,34 @@
 
 import tempfile
 import urllib.parse
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from ortho_recognition.arrays import basis_around
 from ortho_recognition.errors import InputError
+from ortho_recognition.recognition.cache import Cache
 from ortho_recognition.recognition.memory import Lesson, Memory
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.sources.datasets import Dataset
 from ortho_recognition.sources.pcd import write_pcd
 
 
-def import_datasets(recognizer: Recognizer, datasets: list[Dataset]) -> tuple[int, list[str]]:
-    """As one action, which one undo takes back. Returns how many lessons were new, and why files were skipped."""
-    problems = []
-    files = [(dataset, item) for dataset in datasets for item in dataset.items if item.split != "test"]
+def import_datasets(recognizer: Recognizer, datasets: list[Dataset]) -> int:
+    """As one action, which one undo takes back. Returns how many lessons were new."""
     # Rendering and encoding go to a scratch memory, so that a running node is locked out only for the copy.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Recognizer(Path(folder, "import.sqlite"), **vars(recognizer.settings)) as scratch,
-    ):
-        with scratch.editing() as memory:
-            for dataset, item in tqdm(files, "importing", unit="file", disable=None):
-                try:
-                    memory.teach(dataset.clouds(item), item.category)
-                except (InputError, OSError) as error:
-                    problems.append(str(error))
-        if len(problems) == len(files):
-            raise InputError(problems[0] if problems else "there is nothing to import outside the test split")
+    with tempfile.TemporaryDirectory() as folder, closing(Memory(Path(folder, "import.sqlite"))) as scratch:
+        with scratch.database.transaction(write=True):
+            cache = Cache(scratch.database, recognizer.encoder.key)
+            for dataset in datasets:
+                for index, clouds in dataset.readable(without_split="test"):
+                    scratch.teach(clouds, dataset.items[index].category)
+                    cache.put_features(clouds, recognizer.encode(clouds))
+        if not scratch.counts():
+            raise InputError("there is nothing to import outside the test split")
         with recognizer.editing() as memory:
-            return memory.merge(scratch.memory, revive=True), problems
+            return memory.merge(scratch, revive=True)
 
 
 def export_clouds(memory: Memory, lessons: list[Lesson], folder: Path) -> None:

@@ -15,7 +15,7 @@ from ortho_recognition.recognition.recognizer import Recognizer
 RECENT_VIEWS = 4
 DISTINCT = 0.05  # relative distance between features, under which a view replaces its twin
 KEEP_LABEL_CONFIDENCE = 0.2
-REMEMBERED_OBJECTS = 200  # out of view, in case they come back
+REMEMBERED_OBJECTS = 20  # out of view, in case they come back
 
 
 @dataclass
@@ -45,7 +45,8 @@ class WatchedObjects:
 
     def show(self, clouds: Mapping[int, ObjectCloud], in_view: Iterable[int] = ()) -> None:
         """Take a new view of each object in `clouds`. Objects that are in neither argument age out."""
-        for object_id in [*filter(self.__contains__, in_view), *clouds]:
+        current = dict.fromkeys([*filter(self.__contains__, in_view), *clouds])
+        for object_id in current:
             self._objects[object_id] = self._objects.pop(object_id, _Watched())
         usable = {object_id: cloud for object_id, cloud in clouds.items() if self._is_usable(object_id, cloud)}
         for (object_id, cloud), features in zip(
@@ -60,7 +61,7 @@ class WatchedObjects:
                 1 - RECENT_VIEWS :
             ]
             views.append(_View(cloud, features))
-        for object_id in list(self._objects)[: -REMEMBERED_OBJECTS - len(clouds)]:
+        for object_id in list(self._objects)[: -REMEMBERED_OBJECTS - len(current)]:
             del self._objects[object_id]
 
     def answers(self, ids: Iterable[int]) -> dict[int, Answer]:

@@ -20,16 +20,17 @@ from ortho_recognition.simulation.gazebo.layout import HOME
 from ortho_recognition.simulation.gazebo.world import KNUCKLES
 
 PHYSICS_STEP = 0.002  # seconds; Gazebo's controller jumps between points, and coarser ones shake the bottle loose
-PATH_TOLERANCE, GOAL_TOLERANCE, GOAL_TIME = 0.25, 0.004, 2.0  # radians, radians, seconds
+PATH_TOLERANCE, GOAL_TOLERANCE, GOAL_TIME = 0.25, 0.004, 4.0  # radians, radians, seconds
 BRAKING_TIME = 0.25
 SQUEEZE = 0.05  # radians by which the fingers' target leads them
 STALL_TIME = 0.6
+FREE_LINK = "left_inner_knuckle_joint"  # follows the fingers' target, and touches nothing
 
 
 class GazeboControllers:
     def __init__(self, node: Node, send: Callable[[str, Any], None]) -> None:
         self._send, self._ticked = send, threading.Condition()
-        self._time, self.joints, self.knuckle = 0.0, HOME, 0.0
+        self._time, self.joints, self.knuckle, self._free_link = 0.0, HOME, 0.0, 0.0
         actions = (
             (FollowJointTrajectory, DriverSettings.arm_action, self._follow),
             (ParallelGripperCommand, DriverSettings.gripper_action, self._grip),
@@ -43,6 +44,7 @@ class GazeboControllers:
         with self._ticked:
             self._time, self.joints = time, HOME + [positions[name] for name in JOINTS]
             self.knuckle = float(np.mean([positions[name] for name in KNUCKLES]))
+            self._free_link = positions[FREE_LINK]
             self._ticked.notify_all()
 
     def _tick(self) -> float:
@@ -66,18 +68,22 @@ class GazeboControllers:
                 error_string=f"needs all six joints, velocities and rising times: {fault}",
             )
         self._play(motion)
+        times = np.linspace(0, motion.x[-1], 2 * len(motion.x))
+        path = motion(times)
         start, end = self._tick(), motion.x[-1]
         while True:
             elapsed = self._tick() - start
-            error = np.abs(self.joints - motion(min(elapsed, end))).max()
+            # From the path, not from the timetable: on a busy machine Gazebo starts late.
+            errors = np.abs(self.joints - path).max(axis=1)
+            error = errors.min() if elapsed < end else errors[-1]
             if goal.is_cancel_requested:
-                self._brake(motion(min(elapsed, end), 1))
+                self._brake(motion(times[errors.argmin()], 1))
                 goal.canceled()
                 return Result()
             if elapsed >= end and error < GOAL_TOLERANCE:
                 goal.succeed()
                 return Result()
-            if error > PATH_TOLERANCE or elapsed > end + GOAL_TIME:
+            if errors.min() > PATH_TOLERANCE or elapsed > end + GOAL_TIME:
                 self._brake(np.zeros(6))
                 goal.abort()
                 code = Result.GOAL_TOLERANCE_VIOLATED if elapsed > end else Result.PATH_TOLERANCE_VIOLATED
@@ -97,10 +103,13 @@ class GazeboControllers:
         wanted = (*goal.request.command.position, self.knuckle)[0]
         target, sent_at, stalled = self.knuckle, self._tick(), False
         while not stalled and abs(self.knuckle - wanted) > 0.01 and not goal.is_cancel_requested:
-            # The target moves on only as the fingers follow, so a busy machine cannot pass for a stall.
             now, next_target = self._tick(), self.knuckle + float(np.clip(wanted - self.knuckle, -SQUEEZE, SQUEEZE))
             if abs(next_target - target) > SQUEEZE / 4 or (next_target == wanted != target):
                 self._send("gripper", target := next_target)
+                sent_at = now
+            elif abs(self._free_link - target) > SQUEEZE / 4:
+                # Gazebo has yet to act on the target, which on a busy machine must not pass for a stall.
+                self._send("gripper", target)
                 sent_at = now
             stalled = now - sent_at > STALL_TIME
         (goal.canceled if goal.is_cancel_requested else goal.succeed)()

@@ -38,7 +38,8 @@ class LivePerception:
         self._assembler: FrameAssembler | None = None
         self._listening = False
         self._work: deque[tuple[float, float, float]] = deque(maxlen=300)  # when it ended, its duration, its latency
-        self._last_good, self._current, self._frame_problem = 0.0, False, ""
+        self._last_good, self._frame_problem = 0.0, ""
+        self._current: Percept | None = None
         self._dropped = 0
         every(node, 0.3, self._connect)
         every(node, 0.1, self._process)
@@ -65,7 +66,7 @@ class LivePerception:
         """What makes the results worse without stopping them."""
         busy = sum(duration for _, duration, _ in self._recent_work()) / WINDOW
         found = [self._input.problem(idle=busy < 0.4), self._assembler.color_problem if self._assembler else ""]
-        return [warning for warning in found if warning and self._current]
+        return list(filter(None, [*found, self._current.scene.warning])) if self._current else []
 
     def statistics(self) -> dict[str, str]:
         work = np.array(self._recent_work() or [(0, 0, 0)])
@@ -101,12 +102,12 @@ class LivePerception:
                 self._frame_problem = f"dropped a frame: {error}"
                 self._dropped += 1
             else:
-                self._frame_problem, self._last_good, self._current = percept.scene.problem, start, True
+                self._frame_problem, self._last_good, self._current = percept.scene.problem, start, percept
                 self._on_percept(percept, due[-1].message.header)
                 end = time.monotonic()
                 self._work.append((end, end - start, end - due[-1].time))
         elif self._current and (self.settings.paused or start - self._last_good > self.settings.camera_timeout):
-            self._current = False
+            self._current = None
             self._frame_problem = self._frame_problem if self._frame_problem.startswith("dropped") else ""
             self.perceiver.tracker.reset()
             self._on_percept(None, None)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.files import MAX_SETTINGS_BYTES, read_whole
 from ortho_recognition.ros.node_settings import NODE_GROUPS
 
 
@@ -12,7 +13,7 @@ def normalised(file: Path, scratch: Path, namespace: str) -> Path:
     import yaml
 
     try:
-        content = yaml.safe_load(file.read_bytes())
+        content = yaml.safe_load(read_whole(file, MAX_SETTINGS_BYTES))
     except yaml.YAMLError as error:
         raise InputError(f"{file} is not valid YAML: {error}") from error
     sections: dict[str, dict[str, Any]] = {}
@@ -23,6 +24,8 @@ def normalised(file: Path, scratch: Path, namespace: str) -> Path:
         if home.strip("/") not in ("", "**", "*", namespace.strip("/")):
             raise InputError(f"{file} sets {name}, but the nodes are in {namespace}")
         for key, value in parameters.items():
+            if value is None:  # left blank, which ROS would take for the text "null"
+                continue
             # Each node refuses a name that it lacks, so a wildcard's settings go only to those that have them.
             takers = [name for name, groups in NODE_GROUPS.items() if any(key in vars(group()) for group in groups)]
             for taker in [node] if "*" not in node else takers or ["*"]:

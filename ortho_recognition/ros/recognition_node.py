@@ -43,8 +43,11 @@ class RecognitionNode(Node):
         self._diagnostics, self._announced, self._counts = Diagnostics(self), -1, dict[str, int]()
         self._storage_problem = ""
         offer_gallery(self, self._recognizer)
-        for name in ("teach", "correct", "ask", "inspect", "recognize"):
-            offer(self, getattr(srv, name.title()), name, getattr(self, f"_{name}"))
+        offer(self, srv.Teach, "teach", self._teach)
+        offer(self, srv.Correct, "correct", self._correct)
+        offer(self, srv.Ask, "ask", self._ask)
+        offer(self, srv.Inspect, "inspect", self._inspect)
+        offer(self, srv.Recognize, "recognize", self._recognize)
         every(self, 0.2, self._announce)
         every(self, 1.0, self._report)
         self.get_logger().info(f"{model.model}, with {len(self._recognizer.categories())} categories in {file}")
@@ -57,7 +60,8 @@ class RecognitionNode(Node):
         if request.source:
             in_view = [i for i in request.in_view if self._sightings.claim(i, request.source)]
             response.taken_ids = sorted(set(request.in_view) - set(in_view))
-            self._watched.show({i: cloud for i, cloud in zip(ids, clouds, strict=True) if i in in_view}, in_view)
+            shown = {i: cloud for i, cloud in zip(ids, clouds, strict=True) if i in in_view}
+            self._watched.show(shown, self._sightings.in_view().union(in_view))
             self._sightings.report(request.source, filter(self._watched.__contains__, in_view), request.picked_id)
             answers = list(self._watched.answers(in_view).items())
         else:

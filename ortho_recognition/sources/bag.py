@@ -35,9 +35,15 @@ class Bag:
             frames = 0
             for connection, nanoseconds, data in reader.messages(wanted):
                 role = self._role_of[_absolute(connection.topic)]
-                serialised = data if reader.is2 else typestore().ros1_to_cdr(data, self.types[role])
-                message = typestore().deserialize_cdr(serialised, self.types[role])
-                yield Arrival(role, message, nanoseconds / 1e9, f"{frames:05d}")
+                time, name = nanoseconds / 1e9, f"{frames:05d}"
+                try:
+                    serialised = data if reader.is2 else typestore().ros1_to_cdr(data, self.types[role])
+                    message = typestore().deserialize_cdr(serialised, self.types[role])
+                except Exception as error:  # the generated decoders fail with whatever they hit
+                    problem = InputError(f"a message on {connection.topic} is damaged: {error or type(error).__name__}")
+                    yield Arrival("error", problem, time, name)
+                else:
+                    yield Arrival(role, message, time, name)
                 frames += role in ("points", "depth")
 
     @contextmanager

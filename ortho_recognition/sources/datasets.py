@@ -1,12 +1,14 @@
 """Labelled object clouds from datasets as they are downloaded: ModelNet, Washington RGB-D, or a folder a category."""
 
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from ortho_recognition.arrays import basis_around, yaw_rotation
 from ortho_recognition.cloud import MAX_POINTS, ObjectCloud
@@ -32,7 +34,7 @@ UNITLESS_SIZE = 0.25  # metres at which a mesh without units is shown to the cam
 
 
 class Dataset:
-    """A folder, or one file, whose category is then its name. `skipped` counts the files that are not objects."""
+    """A folder, or one file, whose category is then its name. `skipped` counts the files that gave no object."""
 
     def __init__(self, path: Path, settings: DatasetSettings | None = None) -> None:
         if not path.exists():
@@ -67,10 +69,24 @@ class Dataset:
                 raise InputError(f"{item.path}: {error}") from error
         return clouds
 
+    def readable(self, without_split: str | None = None) -> Iterator[tuple[int, list[ObjectCloud]]]:
+        """Each item's index and clouds. One that cannot be read is named and counted, unless none can."""
+        wanted = [index for index, item in enumerate(self.items) if item.split != without_split]
+        problems = []
+        for index in tqdm(wanted, f"reading {self.name}", unit="file", disable=None):
+            try:
+                yield index, self.clouds(self.items[index])
+            except (InputError, OSError) as error:
+                problems.append(str(error))
+        if problems and len(problems) == len(wanted):
+            raise InputError(problems[0])
+        self.skipped += len(problems)
+        for problem in problems:
+            print(f"skipped: {problem}", file=sys.stderr)
+
     def examples(self, without_split: str | None = None) -> Iterator[tuple[str, ObjectCloud]]:
-        return (
-            (item.category, cloud) for item in self.items if item.split != without_split for cloud in self.clouds(item)
-        )
+        for index, clouds in self.readable(without_split):
+            yield from ((self.items[index].category, cloud) for cloud in clouds)
 
     def _from_geometry(self, item: Item) -> list[ObjectCloud]:
         rng = np.random.default_rng(zlib.crc32(item.path.name.encode(errors="replace")))

@@ -9,9 +9,10 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.files import MAX_SETTINGS_BYTES, read_whole
 from ortho_recognition.sources import messages
 from ortho_recognition.sources.assembler import Arrival
-from ortho_recognition.sources.images import encode_image, read_image
+from ortho_recognition.sources.images import read_image
 from ortho_recognition.sources.shot import Shot
 from ortho_recognition.sources.topics import CAMERA_INFO, IMAGE
 
@@ -78,20 +79,10 @@ class DepthFolder:
         return next(filter(None, files), None)
 
 
-def write_depth_folder(path: Path, shots: list[Shot]) -> None:
-    """Shots of one camera, with depth in millimetres."""
-    path.mkdir(parents=True, exist_ok=True)
-    K = shots[0].K
-    (path / "camera.json").write_text(json.dumps({"fx": K[0, 0], "fy": K[1, 1], "cx": K[0, 2], "cy": K[1, 2]}))
-    for number, shot in enumerate(shots):
-        (path / f"{number}-depth.png").write_bytes(encode_image(np.round(shot.depth * 1000).astype(np.uint16), ".png"))
-        (path / f"{number}-color.jpg").write_bytes(encode_image(shot.colors, ".jpg"))
-        (path / f"{number}-label.png").write_bytes(encode_image(shot.labels, ".png"))
-
-
 def _read_camera(file: Path) -> dict[str, float]:
+    content = read_whole(file, MAX_SETTINGS_BYTES)
     try:
-        camera = json.loads(file.read_bytes())
+        camera = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid JSON: {error}") from error
     if not isinstance(camera, dict):

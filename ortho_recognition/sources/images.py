@@ -12,6 +12,7 @@ from PIL import Image
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.files import read_whole
 from ortho_recognition.perception.frame import require_frame_size
 from ortho_recognition.sources.point_records import row_stride
 
@@ -49,7 +50,7 @@ def decode_color(message: Any) -> Array:
 
 def read_image(path: Path, color: bool = False) -> Array:
     """A PNG or JPEG file: as RGB, or with its one channel as stored."""
-    return _decompress(path.read_bytes(), str(path), color)
+    return _decompress(read_whole(path), str(path), color)
 
 
 def encode_image(rgb: Array, suffix: str) -> bytes:

@@ -11,6 +11,7 @@ from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.files import MAX_DATA_BYTES
 from ortho_recognition.perception.frame import require_frame_size
 from ortho_recognition.sources.point_records import pack_points, points_and_colors
 
@@ -75,11 +76,13 @@ def _ascii_records(metadata: MetaData, body: bytes) -> Array:
 
 def _binary_records(metadata: MetaData, body: bytes) -> Array:
     needed = metadata.points * metadata.build_dtype().itemsize
+    if needed > MAX_DATA_BYTES:
+        raise InputError(f"its points would take {needed:,} bytes, over the limit of {MAX_DATA_BYTES >> 20:,} MiB")
     if metadata.data == "binary" or not needed:
         whole = len(body) >= needed
     else:
         compressed, expanded = struct.unpack_from("<II", body)
-        whole = compressed + 8 <= len(body) and needed <= expanded <= MAX_LZF_RATIO * compressed
+        whole = compressed + 8 <= len(body) and needed == expanded <= MAX_LZF_RATIO * compressed
     if not whole:
         raise InputError(f"it is cut short: its data is too small for {metadata.points:,} points")
     return np.asarray(

@@ -10,6 +10,8 @@ from ortho_recognition.cloud import ObjectCloud
 
 # The smallest rectangle replaces the principal axes once it saves this share of the footprint.
 CLEARLY_TIGHTER = 0.03
+ROUND = 0.68  # share of its enclosing circle that a footprint fills
+SQUARE = 0.8  # both its width over its length, and the share of its rectangle that it fills
 
 
 @dataclass(frozen=True)
@@ -32,14 +34,18 @@ def align(cloud: ObjectCloud) -> AlignedObject:
     # Rows are coordinates: NumPy reduces along the last axis several times faster.
     centred = np.ascontiguousarray(cloud.points.T, float)
     centred -= centred.mean(axis=1, keepdims=True)
+    facing = None
     if cloud.up is None:
         rotation = np.linalg.eigh(centred @ centred.T)[1].T[::-1].copy()
         rotation[2] *= np.sign(np.linalg.det(rotation))
     else:
         level = basis_around(cloud.up)
-        rotation = yaw_rotation(-footprint_yaw(level[:2] @ centred)) @ level
+        yaw = footprint_yaw(footprint := level[:2] @ centred)
+        if cloud.origin is not None:
+            facing = _facing_yaw(footprint, yaw, level[:2] @ (cloud.origin - cloud.points.mean(axis=0)))
+        rotation = yaw_rotation(-(yaw if facing is None else facing)) @ level
     local = rotation @ centred
-    signs = _settled_signs(local, keep_up=cloud.up is not None)[:, None]
+    signs = (_settled_signs(local, keep_up=cloud.up is not None) if facing is None else np.ones(3))[:, None]
     local *= signs
     low, high = local.min(axis=1, keepdims=True), local.max(axis=1, keepdims=True)
     scaled = (2 * local - low - high) / max(float((high - low).max()), 1e-12)
@@ -60,6 +66,18 @@ def footprint_yaw(footprint: Array) -> float:
     if length * width >= (1 - CLEARLY_TIGHTER) * sides.prod() * scale**2:
         return principal
     return float(np.radians(degrees + (90 if width > length else 0)))
+
+
+def _facing_yaw(footprint: Array, yaw: float, to_sensor: Array) -> float | None:
+    """For a round or square footprint, whose own axes flip with noise: the yaw at which its front faces the sensor."""
+    hull = cv2.convexHull(np.ascontiguousarray(footprint.T * (100 / (np.ptp(footprint) + 1e-12)), np.float32))
+    area, sides = cv2.contourArea(hull), np.ptp(hull[:, 0] @ yaw_rotation(yaw)[:2, :2], axis=0)
+    facing = float(np.arctan2(to_sensor[0], -to_sensor[1]))
+    if area > ROUND * np.pi * cv2.minEnclosingCircle(hull)[1] ** 2:
+        return facing
+    if sides.min() > SQUARE * sides.max() and area > SQUARE * sides.prod():
+        return yaw + round((facing - yaw) / (np.pi / 2)) * np.pi / 2
+    return None
 
 
 def _settled_signs(local: Array, keep_up: bool) -> Array:

@@ -97,8 +97,7 @@ def test_segmentation_and_speed_beside_the_baseline(tmp_path):
 
 def test_the_benchmark_times_both_sides_on_the_same_frames(tmp_path):
     from helpers import lineup
-
-    from ortho_recognition.sources.depth_folder import write_depth_folder
+    from recordings import write_depth_folder
 
     write_depth_folder(tmp_path, lineup())
     figures = ortho_json("benchmark", tmp_path)

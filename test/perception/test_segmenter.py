@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from helpers import body, kinect, lineup, shoot
@@ -137,3 +138,51 @@ def test_a_boxs_size_and_yaw():
 def test_the_crop_is_upright_under_a_rolled_camera():
     masks = [segment(shoot([body("bottle")], kinect(roll=roll)).frame()).objects[0].mask for roll in (0, 90, 180)]
     assert all((mask & masks[0]).sum() > 0.8 * masks[0].sum() for mask in masks)
+
+
+def test_a_wall_that_fills_most_of_the_view_is_not_the_table():
+    top, wall = cuboid(0.6, 0.5, 0.03).painted((150, 110, 75)), cuboid(6, 0.1, 4).painted((220, 220, 210))
+    bodies = [body("bottle", -0.12), body("mug", 0.12), Body(top, "", (0, 0, -0.03)), Body(wall, "", (0, 0.3, -2))]
+    assert_finds_each_object(kinect(elevation=18, distance=1.2).shoot(bodies, np.random.default_rng(0)))
+
+
+def test_a_chair_and_a_person_at_the_table_are_no_objects():
+    back = Body(cuboid(0.4, 0.04, 0.95).painted((60, 40, 30)), "", (0.4, -0.6, -0.7))
+    trunk = Body(tube(np.linspace((0.72, 0.1, -0.7), (0.68, 0.1, 0.55), 3), 0.14).painted((40, 60, 140)))
+    hand = Body(tube(np.linspace((0.6, 0.1, 0.4), (0.3, 0.25, 0.2), 3), 0.04).painted((220, 170, 140)))
+    assert_finds_each_object(shoot([*THREE[:2], back, trunk, hand], kinect(azimuth=-120, distance=1.6)))
+
+
+def test_flying_pixels_neither_join_objects_nor_make_new_ones():
+    shot, rng = shoot(THREE), np.random.default_rng(0)
+    window = np.ones((3, 3), np.uint8)
+    near, far = cv2.erode(np.where(shot.depth > 0, shot.depth, 9), window), cv2.dilate(shot.depth, window)
+    between = near + (far - near) * rng.random(near.shape, np.float32)
+    assert_finds_each_object(replace(shot, depth=np.where(far - near > 0.02, between, shot.depth)))
+
+
+@pytest.mark.parametrize("elevation", [25, 40, 60])
+def test_a_mugs_far_wall_belongs_to_it(elevation):
+    shot = shoot([body("mug", color=(235, 235, 235))], kinect(elevation=elevation, distance=0.7))
+    scene = segment(shot.frame())
+    assert len(scene.objects) == 1 and scene.labels[(shot.labels > 0) & (shot.depth > 0)].mean() > 0.9
+
+
+def test_a_glass_is_no_object_but_its_blind_spot_is_named():
+    shot = shoot([body("cup", 0.2), body("box", -0.2)])
+    glass = (shot.labels == 1) & (np.random.default_rng(0).random(shot.depth.shape) > 0.03)
+    scene = segment(replace(shot, depth=np.where(glass, 0, shot.depth)).frame())
+    assert len(scene.objects) == 1 and "(1) have too few points" in scene.warning
+    assert segment(shot.frame()).warning == ""
+
+
+@pytest.mark.parametrize("elevation", [75, 89.9])
+def test_a_camera_straight_above_finds_objects_whose_sides_it_cannot_see(elevation):
+    assert_finds_each_object(
+        shoot([body("can"), body("carton", 0.15), body("cup", -0.13)], kinect(elevation=elevation))
+    )
+
+
+def test_a_row_of_like_objects_stays_apart():
+    block = cuboid(0.05, 0.05, 0.06).painted((200, 60, 60))
+    assert_finds_each_object(shoot([Body(block, "block", (0.1 * x, 0, 0)) for x in range(-3, 4)], kinect(elevation=60)))

@@ -2,15 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import body, kinect, shoot
+from helpers import body, kinect, shoot, views
 
 from ortho_recognition import OrthoError, Pipeline, Recognizer
 from ortho_recognition.arrays import quaternion_of
 from ortho_recognition.perception.ids import fresh_ids
 from ortho_recognition.perception.settings import SceneSettings
 from ortho_recognition.perception.transforms import TransformTree
+from ortho_recognition.recognition.watched_objects import WatchedObjects
 from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.mesh import cuboid
+from ortho_recognition.views.projection import three_views
 
 MUG, BOWL, CAN = body("mug", -0.2, color=(200, 30, 30)), body("bowl", 0.02, 0.1), body("can", 0.22, color=(30, 30, 200))
 
@@ -133,3 +135,33 @@ def test_no_two_runs_on_a_machine_share_an_id():
     first, second = fresh_ids(), fresh_ids()
     drawn = [next(source) for _ in range(100) for source in (first, second)]
     assert len(set(drawn)) == 200 and 0 < min(drawn) <= max(drawn) < 10**6
+
+
+@pytest.mark.parametrize("mesh", [CAN.mesh, BOWL.mesh, cuboid(0.08, 0.08, 0.12).painted((40, 160, 60))])
+def test_round_and_square_objects_keep_their_pose_and_views_through_noise(pipeline, mesh):
+    seen = [pipeline.process(shoot([Body(mesh, "thing", yaw=0.5)], seed=seed).frame())[0] for seed in range(6)]
+    turns, drawn = np.array([o.box.pose[:3, :3] for o in seen]), np.array([three_views(o.cloud, 64) for o in seen], int)
+    assert np.allclose(np.linalg.det(turns), 1) and np.abs(turns - turns[0]).max() < 0.1
+    assert np.abs(drawn - drawn[0]).mean(axis=(1, 2, 3)).max() < 16  # a flip costs over 20
+    pipeline.recognizer.teach(seen[0].cloud, "thing")
+    assert min(pipeline.recognizer.ask(obj.cloud).confidence for obj in seen) > 0.9
+
+
+def test_a_label_that_alternates_between_views_is_pooled():
+    recognizer, clouds = Recognizer(), views("mug", 8)
+    for cloud, name in zip(clouds, ["mug", "cup"] * 4, strict=True):
+        recognizer.teach(cloud, name)
+    assert [recognizer.ask(cloud).category for cloud in clouds] == ["mug", "cup"] * 4
+    watched = WatchedObjects(recognizer)
+    assert [watched.show({1: cloud}) or watched.answers([1])[1].category for cloud in clouds] == ["mug"] * 8
+
+
+def test_an_object_with_hardly_any_depth_says_so_and_cannot_be_taught(pipeline):
+    shot = shoot([body("canister")], kinect(distance=1.6))
+    rows, columns = np.nonzero(shot.labels)
+    patch = np.zeros_like(shot.labels, bool)
+    patch[rows.max() - 10 : rows.max() - 2, int(columns.mean()) - 4 : int(columns.mean()) + 4] = True
+    [glass] = pipeline.process(replace(shot, depth=np.where((shot.labels > 0) & ~patch, 0, shot.depth)).frame())
+    assert "too few points" in glass.problem and glass.category is None
+    with pytest.raises(OrthoError, match="glass and black surfaces"):
+        pipeline.teach(glass.id, "glass")

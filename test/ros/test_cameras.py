@@ -1,5 +1,6 @@
 """Cameras and nodes that come, go and misbehave."""
 
+import signal
 import time
 from dataclasses import replace
 
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 from helpers import eventually, lineup, ortho
 from rclpy.qos import qos_profile_sensor_data
+from recordings import LINEUP_POSE, camera_entries, moving_pose, write_bag
+from rosgraph_msgs.msg import Clock
 from running import diagnosis, ids_in_view, labels, new_namespace, refused, running, system
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
@@ -66,6 +69,8 @@ def test_bad_frames_are_named_and_survived(tmp_path):
             camera.show([shot])
             diagnosis(client, cause)
         assert len(ids_in_view(client, 3)) == 3
+        camera.show([replace(SHOT, depth=SHOT.depth * 0)])
+        client.next_message(MarkerArray, "markers", lambda m: [one.action for one in m.markers] == [Marker.DELETEALL])
         camera.show([SHOT])
         figures = {pair.key: float(pair.value) for pair in diagnosis(client, "ok").values}
         assert figures["rate_hz"] > 0 and figures["latency_p95_ms"] > 0 and figures["dropped_frames"] > 0
@@ -85,8 +90,15 @@ def test_perception_carries_on_without_recognition_and_labels_return(tmp_path):
             client.call("teach", object_id=mug, category="mug")
             labels(client, "mug", "", "")
         labels(client, "", "", "")
-        with running(*memory, namespace=namespace):
+        with running(*memory, namespace=namespace) as recognition:
             assert [obj.id for obj in labels(client, "mug", "", "").objects if obj.category] == [mug]
+            recognition.process.send_signal(signal.SIGSTOP)
+            try:
+                diagnosis(client, "has not answered")
+                labels(client, "", "", "")
+            finally:
+                recognition.process.send_signal(signal.SIGCONT)
+            labels(client, "mug", "", "")
 
 
 @pytest.mark.parametrize(
@@ -131,3 +143,18 @@ def test_the_doctor_relays_a_running_nodes_qos_mismatch():
         stream_cloud(client, qos_profile_sensor_data)
         diagnosis(client, "QoS mismatch")
         assert "QoS mismatch" in ortho("doctor", "--namespace", run.namespace).stdout
+
+
+def test_a_looping_bag_with_moving_transforms_on_simulated_time(tmp_path):
+    # Each transform comes after its frame, and between two frames' stamps.
+    poses = [moving_pose(LINEUP_POSE, 4.95 + step / 10) for step in range(17)]
+    write_bag(tmp_path / "bag", sorted([*camera_entries(lineup() * 5), *poses], key=lambda entry: entry[0]))
+    (file := tmp_path / "parameters.yaml").write_text("/**: {ros__parameters: {use_sim_time: true}}")
+    options = ("--frame", "world", "--params", file, "--loop", "--hold", "--no-web")
+    with running("run", tmp_path / "bag", *options) as run, Client(run.namespace, patience=60) as client:
+        first = ids_in_view(client, 3)
+        client.call("teach", object_id=first[0], category="mug")
+        client.call("replay/pause", data=False)
+        assert client.next_message(Clock, "/clock").clock.sec in (5, 6)
+        again = client.objects(lambda m: any(obj.category == "mug" and obj.id not in first for obj in m.objects))
+        assert np.allclose(sorted(obj.pose.position.x for obj in again.objects), [-0.2, 0, 0.2], atol=0.01)

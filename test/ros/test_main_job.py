@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 from helpers import ORTHO, eventually, lineup, ortho, refusal, views
+from recordings import write_depth_folder
 from running import ids_in_view, labels, refused, running, system
 
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.conversions import cloud_message
-from ortho_recognition.sources.depth_folder import write_depth_folder
 
 
 def test_the_demo(tmp_path):
@@ -139,3 +139,40 @@ def test_the_help_loads_nothing_heavy():
         [ORTHO[0], "-X", "importtime", *ORTHO[1:], "--help"], capture_output=True, text=True
     ).stderr
     assert "argparse" in imports and not any(f" {name}\n" in imports for name in ("numpy", "rclpy", "numba", "torch"))
+
+
+@pytest.mark.parametrize("library", ["_rclpy_pybind11", "onnxruntime_pybind11", "libllvmlite"])
+def test_a_node_that_is_stopped_while_it_loads_ends_quietly(library):
+    with running("node", "recognition") as node:
+        eventually(lambda: library in Path(f"/proc/{node.process.pid}/maps").read_text(), pause=0.001)
+        assert node.stop() == 0
+
+
+INTERRUPTED = """
+import os, signal, time
+from ortho_recognition.stopping import interruptible
+class Finalised:
+    def __del__(self):
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(9)
+def swallowed():
+    Finalised()
+    time.sleep(9)
+def disguised():
+    try:
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(9)
+    except KeyboardInterrupt as error:
+        raise ImportError("initialization failed") from error
+for work in (swallowed, disguised):
+    try:
+        with interruptible():
+            work()
+    except KeyboardInterrupt:
+        print(work.__name__)
+"""
+
+
+def test_a_signal_that_a_library_swallows_or_disguises_still_stops_a_command():
+    done = subprocess.run([ORTHO[0], "-c", INTERRUPTED], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["swallowed", "disguised"], "")

@@ -1,15 +1,12 @@
-import http.client
 import json
-import os
 import shutil
 from urllib.parse import urlsplit
 
 import pytest
+from browsing import chromium, click, press, request, texts
 from helpers import eventually, lineup
 from running import ids_in_view, running, system
-from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from ortho_recognition.ros.camera_output import GeneratedCamera
 from ortho_recognition.ros.client import Client
@@ -21,44 +18,8 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 def browser():
     if not shutil.which("chromedriver"):
         pytest.skip("needs Chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or shutil.which("chromium-browser") or ""
-    for flag in (
-        "headless",
-        "disable-gpu",
-        "disable-quic",
-        "no-first-run",
-        "disable-background-networking",
-        "disable-component-update",
-        "disable-sync",
-        "window-size=1280,1000",
-    ):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+    with chromium() as driver:
         yield driver
-
-
-def texts(browser, selector):
-    return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
-    )
-
-
-def click(browser, selector):
-    def attempt():
-        try:
-            found = browser.find_elements("css selector", selector)
-            return bool(found) and not found[0].click()
-        except StaleElementReferenceException:
-            return False
-
-    eventually(attempt)
-
-
-def press(browser, *keys):
-    ActionChains(browser).send_keys(*keys).perform()
 
 
 def test_teach_by_pointer_and_by_keyboard_and_tidy_the_memory(browser, tmp_path):
@@ -114,13 +75,6 @@ def test_the_page_says_what_is_gone(browser):
             says("Camera: no frame")
             assert not texts(browser, "#objects button")
     says("connection to the robot is lost")
-
-
-def request(url, method="GET", path="/", body=None, **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", urlsplit(url).port, timeout=20)
-    connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
-    response = connection.getresponse()
-    return response.status, response.headers, response.read()
 
 
 def test_other_origins_foreign_hosts_and_bad_requests_are_refused():

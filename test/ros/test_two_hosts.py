@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 from helpers import ORTHO, eventually, lineup
+from recordings import write_depth_folder
 from running import running
 
 from ortho_recognition.ros.environment import PROFILE_VARIABLES
-from ortho_recognition.sources.depth_folder import write_depth_folder
 
 # Without shared memory, so that the link is the only way between them.
 UDP_ONLY = """<profiles xmlns="http://www.eprosima.com"><transport_descriptors><transport_descriptor>

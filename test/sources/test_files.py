@@ -6,19 +6,14 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import kinect, lineup, ortho_json, refusal
-from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from helpers import lineup, ortho_json, refusal
+from recordings import LINEUP_POSE, camera_entries, static_pose, write_bag, write_depth_folder
 
 from ortho_recognition import OrthoError
-from ortho_recognition.arrays import quaternion_of
 from ortho_recognition.simulation.mesh import Mesh
-from ortho_recognition.sources import messages, topics
-from ortho_recognition.sources.dataset_settings import DatasetSettings
 from ortho_recognition.sources.datasets import Dataset
-from ortho_recognition.sources.depth_folder import DepthFolder, write_depth_folder
+from ortho_recognition.sources.depth_folder import DepthFolder
 from ortho_recognition.sources.geometry_files import read_geometry
-from ortho_recognition.sources.recording import open_recording
 
 ROWS = "0 0 1\n1 0 1\n0 1 1.5\n"
 TEXTS = {
@@ -95,44 +90,10 @@ def test_camera_json_and_an_unreadable_frame(tmp_path):
     assert "'fz'" in refusal("detect", tmp_path)
 
 
-def write_bag(path, kind):
-    """Depth in millimetres, colour that comes after it, and the camera's pose in `world`."""
-    store, pose = messages.typestore(), kinect(elevation=35, distance=1.1).pose
-    make = {name.rpartition("/")[2]: value for name, value in store.types.items() if name.startswith("geometry_msgs")}
-    transform = make["Transform"](make["Vector3"](*pose[:3, 3]), make["Quaternion"](*quaternion_of(pose[:3, :3])))
-    tf = store.types[topics.TF](
-        [make["TransformStamped"](messages.header(0, "world"), messages.OPTICAL_FRAME, transform)]
-    )
-    entries = [("/tf_static", tf)]
-    for number, shot in enumerate(lineup()):
-        parts = messages.camera_messages(
-            messages.header(5 + number / 10), (1000 * shot.depth).astype(np.uint16), shot.K, shot.colors
-        )
-        entries += [
-            ("/cam/depth/image", parts["depth"]),
-            ("/cam/depth/camera_info", parts["camera_info"]),
-            ("/cam/rgb/image", parts["color"]),
-        ]
-    old = get_typestore(Stores.ROS1_NOETIC)
-    old.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", topics.TF))
-    plugin = rosbag2.StoragePlugin.MCAP if kind == "mcap" else rosbag2.StoragePlugin.SQLITE3
-    with rosbag1.Writer(path) if kind == "bag" else rosbag2.Writer(path, version=9, storage_plugin=plugin) as writer:
-        connections = {
-            topic: writer.add_connection(topic, m.__msgtype__, typestore=old if kind == "bag" else store)
-            for topic, m in dict(entries).items()
-        }
-        for number, (topic, message) in enumerate(entries):
-            data = store.serialize_cdr(message, message.__msgtype__)
-            writer.write(
-                connections[topic],
-                int(5e9 + number * 3e7),
-                store.cdr_to_ros1(data, message.__msgtype__) if kind == "bag" else data,
-            )
-
-
-@pytest.mark.parametrize("kind", ["bag", "db3", "mcap"])
-def test_every_kind_of_bag_with_its_transforms(kind, tmp_path):
-    write_bag(path := tmp_path / ("a.bag" if kind == "bag" else "a"), kind)
+@pytest.mark.parametrize(("kind", "compressed"), [("bag", False), ("db3", False), ("mcap", True)])
+def test_every_kind_of_bag_with_its_transforms(kind, compressed, tmp_path):
+    entries = [static_pose(LINEUP_POSE), *camera_entries(lineup(), compressed=compressed)]
+    write_bag(path := tmp_path / ("a.bag" if kind == "bag" else "a"), entries, kind)
     for source in {path, next(tmp_path.rglob(f"*.{kind}"))}:
         frames = ortho_json("detect", source, "--frame", "world")["frames"]
         assert len(frames) == 3 and all(frame["problem"] == "" for frame in frames)
@@ -152,38 +113,26 @@ def test_a_dataset_skips_stray_files_with_a_count(dataset, tmp_path):
     assert (result["lessons"], result["skipped"]) == (32, 4)
 
 
-def test_modelnet_has_its_splits_no_size_and_a_random_yaw(data):
-    for folder in ("modelnet40", "modelnet_meshes"):
-        dataset = Dataset(data / folder, DatasetSettings("modelnet10"))
-        [cloud] = dataset.clouds(dataset.items[0])
-        assert not cloud.metric and cloud.up.tolist() == [0, 0, 1] and dataset.items[0].split == "test"
-    item = (dataset := Dataset(data / "modelnet40", DatasetSettings("modelnet10"))).items[0]
-    turned, stored = dataset.clouds(item)[0].points, np.load(item.path)
-    assert (
-        len(dataset.items) == 4899
-        and np.allclose(turned[:, 2], stored[:, 2])
-        and not np.allclose(turned, stored, atol=0.01)
-    )
+def test_a_damaged_message_costs_only_its_own_frame(tmp_path):
+    write_bag(tmp_path / "bag", camera_entries(lineup()), damaged={3})
+    frames = ortho_json("detect", tmp_path / "bag")["frames"]
+    assert [len(frame["objects"]) for frame in frames] == [3, 0, 3] and "is damaged" in frames[1]["problem"]
 
 
-def test_washington_views_have_real_sizes_and_know_their_objects(data):
-    for folder, count in (("pcd", 43), ("crops", 140)):
-        dataset = Dataset(data / "washington" / folder)
-        sizes = [(item.category, np.ptp(dataset.clouds(item)[0].points, axis=0).max()) for item in dataset.items]
-        assert len(sizes) == count and all(0.05 < size < 0.2 for category, size in sizes if category == "apple")
-        assert dataset.items[0].object_name.startswith("apple_")
+def test_training_skips_an_unreadable_file_too(dataset, tmp_path, capsys):
+    (shutil.copytree(dataset, tmp_path / "set") / "mug/broken.pcd").write_text("stray")
+    assert len(list((broken := Dataset(tmp_path / "set")).examples())) == 32 and broken.skipped == 1
+    assert "broken.pcd" in capsys.readouterr().err
 
 
-def test_every_public_file_reads(data):
-    for file in [
-        *data.glob("formats/*/*.p??"),
-        *data.glob("formats/*/*.off"),
-        *data.glob("mosd/pcd/*"),
-        *data.glob("ycb_meshes/*.ply"),
-        *data.glob("tableware/*/*.pcd"),
-    ]:
-        content = read_geometry(file)
-        assert np.isfinite(content.vertices if isinstance(content, Mesh) else content.points).any(), file
-    for source in [*data.glob("bags/*.bag"), *(file.parent for file in data.rglob("camera.json"))]:
-        roles = {arrival.role for arrival in open_recording(source).arrivals()}
-        assert roles & {"points", "depth"} and "error" not in roles, source
+def test_a_postscript_texture_is_never_run(tmp_path, monkeypatch):
+    (spy := tmp_path / "gs").write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    spy.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    (tmp_path / "skin.png").write_text("%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 4 4\n%%EndComments\nshowpage\n")
+    (tmp_path / "a.mtl").write_text("newmtl skin\nmap_Kd skin.png\n")
+    corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\n"
+    (tmp_path / "a.obj").write_text(f"mtllib a.mtl\nusemtl skin\n{corners}f 1/1 2/2 3/3\n")
+    with pytest.raises(OrthoError, match="Ghostscript"):
+        read_geometry(tmp_path / "a.obj")
+    assert not (tmp_path / "ran").exists()

@@ -65,6 +65,13 @@ def test_any_layout_of_a_cloud_reads_the_same(data, order, real, color, row_step
     assert np.array_equal(points, POINTS) and (colors is None if color == "none -" else np.array_equal(colors, COLORS))
 
 
+@pytest.mark.parametrize("step", [15, 22, 24, 32])
+def test_the_point_steps_of_real_drivers(step):
+    clean = messages.cloud_message(HEADER, POINTS, None)
+    padded = np.pad(clean.data.reshape(-1, 12), ((0, 0), (0, step - 12)), constant_values=255)
+    assert np.array_equal(decode_cloud(replace(clean, point_step=step, data=padded.ravel()))[0], POINTS)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

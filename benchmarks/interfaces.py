@@ -1,0 +1,208 @@
+"""Time each feature through each interface, on a small and a large input. Prints the table of docs/speed.md."""
+
+import itertools
+import json
+import shutil
+import sys
+import time
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+import trimesh
+from bench import figure, milliseconds, print_table, scratch_folder
+from browsing import chromium, click, request
+from helpers import body, eventually, ortho_json
+from recordings import camera_entries, write_bag, write_depth_folder
+from running import ids_in_view, system
+
+from ortho_recognition import Pipeline, Recognizer, Segmenter
+from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
+from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.recognition.transfer import import_datasets
+from ortho_recognition.ros.conversions import cloud_message
+from ortho_recognition.simulation.scenes import sweep
+from ortho_recognition.sources.dataset_settings import DatasetSettings
+from ortho_recognition.sources.datasets import Dataset
+from ortho_recognition.sources.pcd import write_pcd
+from ortho_recognition.sources.recording import open_recording, recorded_frames
+
+INTERFACES = ("Library", "Command line", "ROS", "Web")
+NAME = "category 1"
+SOURCES = {
+    "Detect in a bag of 30 frames": "bag",
+    "Detect in a folder of 30 frames": "frames",
+    "Detect in a binary PCD": "frame.pcd",
+    "Detect in an ASCII PLY": "frame.ply",
+}
+
+CLICK_TO_LABEL = """
+const [name, done] = arguments, outlines = document.getElementById("outlines"), start = performance.now();
+new MutationObserver(() => outlines.textContent.includes(name) && done(performance.now() - start))
+  .observe(outlines, { subtree: true, childList: true, characterData: true });
+document.getElementById("name").value = name;
+document.getElementById("correct").click();
+"""
+
+
+@dataclass(frozen=True)
+class Size:
+    objects: int
+    resolution: tuple[int, int]
+    categories: int
+    mesh_subdivisions: int
+
+
+SIZES = (Size(5, (640, 480), 10, 0), Size(20, (1280, 720), 200, 4))
+
+
+def make_inputs(folder, size):
+    shots = sweep(size.objects, 30, 4242, *size.resolution)
+    fill_memory(folder / "memory", size.categories, example_maker(size.categories), ModelSettings())
+    write_bag(folder / "bag", camera_entries(shots, 30))
+    write_depth_folder(folder / "frames", shots)
+    frame = shots[0].frame()
+    write_pcd(folder / "frame.pcd", frame.points, shots[0].colors)
+    cloud = trimesh.PointCloud(frame.points.reshape(-1, 3), shots[0].colors.reshape(-1, 3))
+    cloud.export(folder / "frame.ply", encoding="ascii")
+    teapot = trimesh.Trimesh((mesh := body("teapot").mesh).vertices, mesh.faces)
+    for _ in range(size.mesh_subdivisions):
+        teapot = teapot.subdivide()
+    teapot.export(folder / "teapot.stl")
+    return shots
+
+
+def through_the_library(folder, shots):
+    yield "Start", milliseconds(lambda: Recognizer(folder / "memory").close(), 3)
+    with Recognizer(folder / "memory") as recognizer:
+
+        def detect(source):
+            pipeline = Pipeline(recognizer)
+            for recorded in recorded_frames(open_recording(folder / source), 0, pipeline.perceiver):
+                pipeline.process(recorded.frame)
+
+        def edit(method, *arguments):
+            with recognizer.editing() as memory:
+                getattr(memory, method)(*arguments)
+
+        for feature, source in SOURCES.items():
+            yield feature, milliseconds(partial(detect, source), 3)
+        pipeline, frames = Pipeline(recognizer), itertools.cycle(shots + shots[::-1])
+        yield "Objects in view", milliseconds(lambda: pipeline.process(next(frames).frame()), 60)
+        cloud = Segmenter().segment(shots[0].frame()).objects[0]
+        yield "Recognise a cloud", milliseconds(lambda: recognizer.ask(cloud))
+        yield "List categories", milliseconds(recognizer.categories)
+        yield "List lessons", milliseconds(lambda: recognizer.memory.lessons(NAME))
+        for feature, change in {
+            "Teach": lambda: recognizer.teach(cloud, NAME),
+            "Correct": lambda: recognizer.correct(cloud, NAME),
+            "Forget": lambda: recognizer.forget(NAME),
+            "Rename": lambda: edit("rename", NAME, "other"),
+            "Remove a lesson": lambda: edit("remove", 1),
+            "Import a mesh": lambda: import_datasets(
+                recognizer, [Dataset(folder / "teapot.stl", DatasetSettings(views=16))]
+            ),
+        }.items():
+            yield feature, milliseconds(change, 3, recognizer.undo)
+        recognizer.forget(NAME)
+        yield "Undo", milliseconds(recognizer.undo, 3, lambda: recognizer.forget(NAME))
+        recognizer.undo()
+        with closing(Memory(folder / "merged")) as other:
+            yield "Merge or export", milliseconds(lambda: other.merge(recognizer.memory), 1)
+
+
+def through_commands_on_files(folder):
+    def command(*arguments):
+        return partial(ortho_json, *arguments, "--memory", folder / "memory")
+
+    for feature, source in SOURCES.items():
+        yield feature, milliseconds(command("detect", folder / source), 3)
+    yield "List lessons", milliseconds(command("memory", "list", NAME), 3)
+    for feature, arguments in {
+        "Rename": ("rename", NAME, "other"),
+        "Remove a lesson": ("remove", 1),
+        "Import a mesh": ("import", folder / "teapot.stl"),
+    }.items():
+        yield feature, milliseconds(command("memory", *arguments), 3, command("memory", "undo"))
+    command("memory", "remove", 1)()
+    yield "Undo", milliseconds(command("memory", "undo"), 1)
+    yield "Merge or export", milliseconds(command("memory", "export", folder / "copy.sqlite"), 1)
+
+
+def through_running_nodes(folder, shots):
+    start = time.perf_counter()
+    with system(shutil.copy(folder / "memory", folder / "live")) as (run, client, camera):
+        eventually(lambda: run.log.count("ready") == 3, pause=0.01)
+        yield "ROS", "Start", 1000 * (time.perf_counter() - start)
+        camera.show(shots[:1])
+        seen, url = ids_in_view(client, len(client.objects(lambda m: m.objects).objects))[0], run.url()
+        cloud = cloud_message(Segmenter().segment(shots[0].frame()).objects[0])
+
+        def post(service, **fields):
+            assert (
+                request(url, "POST", f"/api/{service}", json.dumps(fields), Content_Type="application/json")[0] == 200
+            )
+
+        lesson = {"object_id": seen, "category": NAME}
+        for feature, service, fields, changes, command in (
+            ("Ask", "ask", {"object_id": seen}, False, "ask"),
+            ("Recognise a cloud", "recognize", {"objects": [cloud]}, False, None),
+            ("Inspect", "inspect", {"object_id": seen}, False, None),
+            ("List categories", "list_categories", {}, False, "categories"),
+            ("List lessons", "list_lessons", {"category": NAME, "skip": 0}, False, None),
+            ("Teach", "teach", lesson, True, "teach"),
+            ("Correct", "correct", lesson, True, "correct"),
+            ("Forget", "forget", {"category": NAME}, True, "forget"),
+            ("Rename", "rename", {"category": NAME, "new_name": "other"}, True, None),
+            ("Remove a lesson", "remove_lesson", {"lesson_id": 1}, True, None),
+        ):
+
+            def settle(changes=changes):
+                if changes:
+                    client.call("undo")
+                time.sleep(0.4)
+
+            yield "ROS", feature, milliseconds(partial(client.call, service, **fields), 5, settle)
+            if service not in ("ask", "recognize"):
+                yield "Web", feature, milliseconds(partial(post, service, **fields), 5, settle)
+            if command:
+                yield "Command line", feature, milliseconds(partial(run.say, command, *fields.values()), 3, settle)
+
+        def forget():
+            client.call("forget", category=NAME)
+            time.sleep(0.4)
+
+        forget()
+        for interface, undo in (("ROS", partial(client.call, "undo")), ("Web", partial(post, "undo"))):
+            yield interface, "Undo", milliseconds(undo, 5, forget)
+        yield "Command line", "Objects in view", milliseconds(partial(run.say, "objects"), 3)
+        yield "Command line", "Doctor", milliseconds(partial(run.say, "doctor"), 3)
+        with chromium() as browser:
+            opened = time.perf_counter()
+            browser.get(url)
+            click(browser, f'button[data-id="{seen}"]')
+            yield "Web", "Start", 1000 * (time.perf_counter() - opened)
+            clicks = [time.sleep(1) or browser.execute_async_script(CLICK_TO_LABEL, f"name {n}") for n in range(7)]
+            yield "Web", "From a click to the new label", sorted(clicks)[3]
+
+
+def main():
+    cells = defaultdict(lambda: defaultdict(list))
+    with scratch_folder() as scratch:
+        for number, size in enumerate(SIZES):
+            (folder := scratch / str(number)).mkdir()
+            shots = make_inputs(folder, size)
+            for interface, feature, value in itertools.chain(
+                (("Library", *timed) for timed in through_the_library(folder, shots)),
+                (("Command line", *timed) for timed in through_commands_on_files(folder)),
+                through_running_nodes(folder, shots),
+            ):
+                print(number, interface, feature, figure(value), file=sys.stderr)
+                cells[feature][interface].append(figure(value))
+    rows = [[feature, *(" / ".join(row[name]) for name in INTERFACES)] for feature, row in cells.items()]
+    print_table(["Feature", *INTERFACES], rows)
+
+
+main()
