@@ -19,6 +19,7 @@
   <depend>trajectory_msgs</depend>
   <depend>vision_msgs</depend>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -19,7 +19,8 @@ from ortho_recognition.simulation.mesh import cuboid
 from ortho_recognition.simulation.scenes import sweep
 from ortho_recognition.sources.geometry_files import read_geometry
 from ortho_recognition.sources.pcd import write_pcd
-from ortho_recognition.sources.recording import open_recording, recorded_frames
+from ortho_recognition.sources.playback import recorded_frames
+from ortho_recognition.sources.recording import open_recording
 
 
 def peak_megabytes(work):

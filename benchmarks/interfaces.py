@@ -19,15 +19,16 @@ from running import ids_in_view, system
 
 from ortho_recognition import Pipeline, Recognizer, Segmenter
 from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
+from ortho_recognition.recognition.importing import import_datasets
 from ortho_recognition.recognition.memory import Memory
 from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.recognition.transfer import import_datasets
 from ortho_recognition.ros.conversions import cloud_message
 from ortho_recognition.simulation.scenes import sweep
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 from ortho_recognition.sources.datasets import Dataset
 from ortho_recognition.sources.pcd import write_pcd
-from ortho_recognition.sources.recording import open_recording, recorded_frames
+from ortho_recognition.sources.playback import recorded_frames
+from ortho_recognition.sources.recording import open_recording
 
 INTERFACES = ("Library", "Command line", "ROS", "Web")
 NAME = "category 1"

@@ -21,7 +21,8 @@ def add_commands(commands: Any) -> None:
 
 def detect(arguments: Arguments) -> int:
     from ortho_recognition import Pipeline, Recognizer
-    from ortho_recognition.sources.recording import open_recording, recorded_frames
+    from ortho_recognition.sources.playback import recorded_frames
+    from ortho_recognition.sources.recording import open_recording
 
     keep_freed_memory()
     camera = CameraSettings.taken_from(vars(arguments))

@@ -79,7 +79,7 @@ def list_lessons(arguments: Arguments) -> None:
 
 def import_lessons(arguments: Arguments) -> None:
     from ortho_recognition import Recognizer
-    from ortho_recognition.recognition.transfer import import_datasets
+    from ortho_recognition.recognition.importing import import_datasets
     from ortho_recognition.sources.datasets import Dataset
 
     datasets = [Dataset(path, DatasetSettings.taken_from(vars(arguments))) for path in arguments.paths]
@@ -92,7 +92,7 @@ def import_lessons(arguments: Arguments) -> None:
 
 
 def export(arguments: Arguments) -> None:
-    from ortho_recognition.recognition.transfer import export_clouds
+    from ortho_recognition.recognition.exporting import export_clouds
 
     if arguments.target.exists():
         raise InputError(f"{arguments.target} exists already, and is not overwritten")

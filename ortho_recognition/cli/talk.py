@@ -6,6 +6,7 @@ from typing import Any
 from ortho_recognition.cli.options import Arguments, add_namespace, at_least, command
 from ortho_recognition.cli.output import answer_text, object_record, object_table, show, show_counts
 from ortho_recognition.recognition.category import category_name
+from ortho_recognition.ros.environment import tune_for_talking
 
 
 def add_commands(commands: Any) -> None:
@@ -33,6 +34,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _client(arguments: Arguments) -> Any:
+    tune_for_talking()
     from ortho_recognition.ros.client import Client
 
     return Client(arguments.namespace, arguments.timeout)

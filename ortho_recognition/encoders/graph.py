@@ -1,15 +1,20 @@
 """Build an ONNX graph straight from a safetensors file, so that serving needs no PyTorch."""
 
+import runpy
+from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.encoders.network import Network
 from ortho_recognition.errors import InputError
+
+# Only the format's schema. Importing the onnx package around it would add most of a second to every start.
+onnx = SimpleNamespace(**runpy.run_path(str(metadata.distribution("onnx").locate_file("onnx/onnx_ml_pb2.py"))))
 
 
 class Graph:
@@ -24,10 +29,16 @@ class Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
 
-    def node(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
+    def node(self, operator: str, *inputs: str | Array, **attributes: int | list[int]) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"node{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
+        listed = [
+            {"name": name, "type": "INTS", "ints": value}
+            if isinstance(value, list)
+            else {"name": name, "type": "INT", "i": value}
+            for name, value in attributes.items()
+        ]
+        self._nodes.append(onnx.NodeProto(op_type=operator, input=names, output=[output], attribute=listed))
         return output
 
     @property
@@ -37,7 +48,7 @@ class Graph:
     def normalised_input(self, mean: Array, deviation: Array) -> str:
         """Broadcasting against a mean of three channels turns a grey image into a colour one."""
         return self.node(
-            "Mul", self.node("Sub", self.node("Cast", "images", to=TensorProto.FLOAT), mean), 1 / deviation
+            "Mul", self.node("Sub", self.node("Cast", "images", to=onnx.TensorProto.FLOAT), mean), 1 / deviation
         )
 
     def linear(self, x: str, name: str) -> str:
@@ -64,19 +75,29 @@ class Graph:
         return self.node("Flatten", self.node("GlobalAveragePool", x))
 
     def network(self, output: str) -> Network:
-        graph = helper.make_graph(
-            self._nodes,
-            "backbone",
-            [helper.make_tensor_value_info("images", TensorProto.UINT8, ["batch", self._channels, "height", "width"])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
+        sides = [{"dim_param": "batch"}, {"dim_value": self._channels}, {"dim_param": "height"}, {"dim_param": "width"}]
+        graph = onnx.GraphProto(
+            name="backbone",
+            node=self._nodes,
+            initializer=self._constants,
+            input=[
+                {
+                    "name": "images",
+                    "type": {"tensor_type": {"elem_type": onnx.TensorProto.UINT8, "shape": {"dim": sides}}},
+                }
+            ],
+            output=[{"name": output, "type": {"tensor_type": {"elem_type": onnx.TensorProto.FLOAT}}}],
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        model = onnx.ModelProto(graph=graph, opset_import=[{"version": 17}], ir_version=8)
         return Network(model.SerializeToString())
 
     def _constant(self, value: Array) -> str:
         name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(value.astype(np.float32), name))
+        self._constants.append(
+            onnx.TensorProto(
+                name=name, dims=value.shape, data_type=onnx.TensorProto.FLOAT, raw_data=value.astype("<f4").tobytes()
+            )
+        )
         return name
 
     def _tensor(self, name: str) -> Array:

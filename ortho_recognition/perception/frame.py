@@ -11,10 +11,10 @@ from ortho_recognition.arrays import Array, as_colors, as_floats, reaches
 from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.compiled import compiled
 from ortho_recognition.errors import InputError
+from ortho_recognition.limits import require_frame_size
 from ortho_recognition.perception.crop import upright_crop
 from ortho_recognition.perception.reprojection import GRID_FOCAL, IMAGE_SCALE, MAX_GRID_CELLS, MAX_RANGE, reproject
 
-MAX_FRAME_POINTS = 16_000_000
 IMPLAUSIBLE_RANGE = 50.0  # metres
 
 
@@ -103,11 +103,6 @@ class Frame:
         return ObjectCloud(
             points @ self.to_sensor.T, colors, self.to_sensor @ up, origin=(0, 0, 0), crop=crop, mask=mask
         )
-
-
-def require_frame_size(points: int) -> None:
-    if points > MAX_FRAME_POINTS:
-        raise InputError(f"a frame may have {MAX_FRAME_POINTS:,} points, and this one has {points:,}")
 
 
 @compiled

@@ -15,7 +15,7 @@ from ortho_recognition.errors import InputError
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.ros.environment import large_message_advice
 from ortho_recognition.sources import topics
-from ortho_recognition.sources.assembler import Arrival
+from ortho_recognition.sources.arrival import Arrival
 
 MESSAGE_TYPES = {
     topics.CLOUD: PointCloud2,

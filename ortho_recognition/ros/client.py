@@ -47,8 +47,13 @@ class Services:
     def call(self, name: str, **fields: Any) -> Any:
         """The response, if it is a success. A refusal raises InputError with the node's message."""
         client, done = self._client(name), threading.Event()
-        if not client.wait_for_service(self.patience):
-            raise UnavailableError(f"no node offers {self.node.resolve_service_name(self._prefix + name)} {_where()}")
+        deadline = time.monotonic() + self.patience
+        while not client.service_is_ready():  # rclpy's own wait looks only four times a second
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    f"no node offers {self.node.resolve_service_name(self._prefix + name)} {_where()}"
+                )
+            time.sleep(0.005)
         future = client.call_async(SERVICES[name].Request(**fields))
         future.add_done_callback(lambda _: done.set())
         if not done.wait(ANSWER_TIMEOUT):
@@ -109,7 +114,7 @@ class Client(Services):
     def stop(self) -> None:
         """No callback runs after this."""
         self._stopped = True
-        self._executor.wake()
+        self._executor.create_task(lambda: None)  # merely woken, the executor would wait on
         self._thread.join()
 
     def __enter__(self) -> Self:

@@ -44,6 +44,12 @@ def tune_for_streaming() -> None:
     keep_freed_memory()
 
 
+def tune_for_talking() -> None:
+    """For a short-lived client, which the burst of discovery would otherwise overflow and hold up for seconds."""
+    if not any(name in os.environ for name in PROFILE_VARIABLES):
+        os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "DEFAULT?sockets_size=4MB")
+
+
 def isolate(scratch: Path) -> None:
     """Keep this process and its children off the network, off the caller's ROS domain and out of the user's files."""
     for name in OUTWARD_VARIABLES + PROFILE_VARIABLES:

@@ -15,7 +15,8 @@ from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_input import WINDOW, CameraInput
 from ortho_recognition.ros.node_settings import PerceptionSettings
 from ortho_recognition.ros.tf import listen_to_tf
-from ortho_recognition.sources.assembler import Arrival, FrameAssembler
+from ortho_recognition.sources.arrival import Arrival
+from ortho_recognition.sources.assembler import FrameAssembler
 
 
 class LivePerception:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.files import MAX_SETTINGS_BYTES, read_whole
+from ortho_recognition.limits import MAX_SETTINGS_BYTES, read_whole
 from ortho_recognition.ros.node_settings import NODE_GROUPS
 
 

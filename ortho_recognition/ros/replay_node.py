@@ -19,7 +19,7 @@ from ortho_recognition.ros.node_settings import NAMESPACE, ReplaySettings
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.services import offer
 from ortho_recognition.settings import Settings, setting
-from ortho_recognition.sources.assembler import Arrival
+from ortho_recognition.sources.arrival import Arrival
 from ortho_recognition.sources.recording import open_recording
 from ortho_recognition.sources.topics import ROLE_TYPES
 

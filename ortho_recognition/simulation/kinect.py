@@ -59,13 +59,20 @@ class Kinect:
         vertices = transformed(np.linalg.inv(self.pose), mesh.vertices)
         depth, face_at = rasterise(vertices, mesh.faces, self.K, self.height, self.width)
         body_of_face = np.repeat(np.arange(len(bodies)), [len(body.mesh.faces) for body in bodies])
-        normals = unit(Mesh(vertices, mesh.faces).area_vectors())
+        body_at = np.where(face_at < 0, -1, body_of_face[face_at])
+        # A scanned or CAD mesh has many more faces than the image has pixels.
+        shown = np.zeros(len(mesh.faces), bool)
+        shown[face_at] = True
+        mesh, face_at = (
+            Mesh(vertices, mesh.faces[shown], None if mesh.colors is None else mesh.colors[shown]),
+            (np.cumsum(shown) - 1)[face_at],
+        )
+        normals = unit(mesh.area_vectors())
         # The plane of a face is n . p = offset, so a ray's cosine to its normal is offset / |p|.
         offsets = np.einsum("fd,fd->f", normals, vertices[mesh.faces[:, 0]])
         points = back_project(depth, self.K, 1.0, 1)
         cosine = np.abs(offsets).astype(np.float32)[face_at] / np.sqrt(np.einsum("vud,vud->vu", points, points) + 1e-9)
 
-        body_at = np.where(face_at < 0, -1, body_of_face[face_at])
         colors = (np.full((len(normals), 3), 180, np.uint8) if mesh.colors is None else mesh.colors)[face_at]
         for index, body in enumerate(bodies):
             if body.printed:

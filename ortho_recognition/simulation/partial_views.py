@@ -12,8 +12,8 @@ TABLE_NOISE = 0.006  # metres of an object's base that segmentation cannot tell 
 
 def partial_view(body: Body, rng: Generator, azimuth: float | None = None) -> ObjectCloud:
     """A noisy view from a random distance and elevation, in the camera's optical frame."""
-    vertices = body.placed().vertices
-    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    coordinates = np.ascontiguousarray(body.placed().vertices.T)
+    low, high = coordinates.min(axis=1), coordinates.max(axis=1)
     diagonal = float(np.linalg.norm(high - low))
     distance = max(rng.uniform(0.7, 1.3) * min(diagonal / 0.09, 1.0), 1.6 * diagonal, 0.45)
     azimuth = rng.uniform(0, 2 * np.pi) if azimuth is None else azimuth

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.transforms import seconds
+from ortho_recognition.sources.arrival import Arrival
 from ortho_recognition.sources.images import decode_color, decode_depth
 from ortho_recognition.sources.point_records import decode_cloud
 
@@ -19,16 +19,6 @@ MAX_COLOR_SKEW = 0.05
 COLOR_WAIT = 0.1
 COLOR_SILENCE = 1.0
 LONGEST_WAIT = 0.3  # for a transform or the first CameraInfo
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """One of a camera's messages, and when it came, in seconds on any steady clock."""
-
-    role: str
-    message: Any
-    time: float
-    name: str = ""
 
 
 class FrameAssembler:

@@ -8,7 +8,7 @@ from rosbags.highlevel import AnyReader
 
 from ortho_recognition.errors import InputError, unknown_choice
 from ortho_recognition.perception.settings import CameraSettings
-from ortho_recognition.sources.assembler import Arrival
+from ortho_recognition.sources.arrival import Arrival
 from ortho_recognition.sources.messages import typestore
 from ortho_recognition.sources.topics import ROLE_TYPES, TF, choose_topics, roles
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.files import MAX_SETTINGS_BYTES, read_whole
+from ortho_recognition.limits import MAX_SETTINGS_BYTES, read_whole
 from ortho_recognition.sources import messages
-from ortho_recognition.sources.assembler import Arrival
+from ortho_recognition.sources.arrival import Arrival
 from ortho_recognition.sources.images import read_image
 from ortho_recognition.sources.shot import Shot
 from ortho_recognition.sources.topics import CAMERA_INFO, IMAGE

@@ -13,8 +13,7 @@ import numpy as np
 
 from ortho_recognition.arrays import Array, as_floats
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.files import require_file_size
-from ortho_recognition.perception.frame import require_frame_size
+from ortho_recognition.limits import require_file_size, require_frame_size
 from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.sources.pcd import read_pcd
 

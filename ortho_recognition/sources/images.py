@@ -12,8 +12,7 @@ from PIL import Image
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.files import read_whole
-from ortho_recognition.perception.frame import require_frame_size
+from ortho_recognition.limits import read_whole, require_frame_size
 from ortho_recognition.sources.point_records import row_stride
 
 DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}

@@ -11,8 +11,7 @@ from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.files import MAX_DATA_BYTES
-from ortho_recognition.perception.frame import require_frame_size
+from ortho_recognition.limits import MAX_DATA_BYTES, require_frame_size
 from ortho_recognition.sources.point_records import pack_points, points_and_colors
 
 KEYS = ("VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA")

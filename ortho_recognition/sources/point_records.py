@@ -6,7 +6,7 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError
-from ortho_recognition.perception.frame import require_frame_size
+from ortho_recognition.limits import require_frame_size
 
 POINT_FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 COLOR_FIELDS = ("rgb", "rgba", "r", "g", "b")

@@ -1,17 +1,14 @@
 """Anything that can stand in for a camera: a bag, a depth folder or a point cloud file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from ortho_recognition.errors import InputError
-from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.perceiver import Perceiver
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.sources import messages
-from ortho_recognition.sources.assembler import Arrival, FrameAssembler
+from ortho_recognition.sources.arrival import Arrival
 from ortho_recognition.sources.bag import Bag
 from ortho_recognition.sources.depth_folder import DepthFolder
 from ortho_recognition.sources.geometry_files import read_geometry
@@ -24,15 +21,6 @@ class Recording(Protocol):
 
     def arrivals(self) -> Iterator[Arrival]:
         """In order of time. One with the role 'error' holds the InputError of an unreadable frame."""
-
-
-@dataclass(frozen=True)
-class RecordedFrame:
-    """A frame, or None and the reason why not. With a frame, `problem` says why it lacks its colour."""
-
-    name: str
-    frame: Frame | None
-    problem: str = ""
 
 
 class CloudFile:
@@ -52,25 +40,3 @@ def open_recording(path: Path, camera: CameraSettings | None = None) -> Recordin
     if path.suffix.lower() in (".bag", ".db3", ".mcap") or (path / "metadata.yaml").is_file():
         return Bag(path, camera or CameraSettings())
     return DepthFolder(path) if path.is_dir() else CloudFile(path)
-
-
-def recorded_frames(recording: Recording, metres_per_unit: float, perceiver: Perceiver) -> Iterator[RecordedFrame]:
-    """Every frame, put together as the live node would. Transforms go into the perceiver's tree as they pass."""
-    assembler = FrameAssembler(metres_per_unit, "color" in recording.types, perceiver.has_transforms)
-
-    def finished(now: float) -> Iterator[RecordedFrame]:
-        for arrival in assembler.due(now):
-            try:
-                yield RecordedFrame(arrival.name, assembler.frame(arrival), assembler.color_problem)
-            except InputError as error:
-                yield RecordedFrame(arrival.name, None, str(error))
-
-    for arrival in recording.arrivals():
-        if arrival.role == "error":
-            yield RecordedFrame(arrival.name, None, str(arrival.message))
-        elif arrival.role.startswith("tf"):
-            perceiver.transforms.add_message(arrival.message, static=arrival.role == "tf_static")
-        else:
-            assembler.add(arrival)
-        yield from finished(arrival.time)
-    yield from finished(float("inf"))

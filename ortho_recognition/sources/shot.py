@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+import ortho_recognition
 from ortho_recognition.arrays import Array
-from ortho_recognition.perception.frame import Frame
 
 
 @dataclass(frozen=True)
@@ -15,5 +15,6 @@ class Shot:
     labels: Array
     K: Array
 
-    def frame(self) -> Frame:
-        return Frame.from_depth(self.depth, self.K, self.colors)
+    def frame(self) -> "ortho_recognition.Frame":
+        # By its lazy name, so that replaying a folder does not load Numba.
+        return ortho_recognition.Frame.from_depth(self.depth, self.K, self.colors)

@@ -15,7 +15,8 @@ from ortho_recognition.perception.perceiver import Perceiver
 from ortho_recognition.simulation.kinect import Kinect, looking_at
 from ortho_recognition.simulation.scenes import room
 from ortho_recognition.sources import messages
-from ortho_recognition.sources.assembler import Arrival, FrameAssembler
+from ortho_recognition.sources.arrival import Arrival
+from ortho_recognition.sources.assembler import FrameAssembler
 from ortho_recognition.sources.geometry_files import read_geometry
 from ortho_recognition.sources.images import encode_image
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from ortho_recognition import OrthoError
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.sources import messages, topics
-from ortho_recognition.sources.assembler import Arrival, FrameAssembler
+from ortho_recognition.sources.arrival import Arrival
+from ortho_recognition.sources.assembler import FrameAssembler
 from ortho_recognition.sources.images import decode_color, decode_depth, encode_image
 from ortho_recognition.sources.point_records import POINT_FIELD_TYPES, decode_cloud
 

@@ -1,19 +1,14 @@
-"""Lessons in from datasets and meshes, and out to point cloud files."""
+"""Lessons in from datasets and meshes."""
 
 import tempfile
-import urllib.parse
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
-from ortho_recognition.arrays import basis_around
 from ortho_recognition.errors import InputError
 from ortho_recognition.recognition.cache import Cache
-from ortho_recognition.recognition.memory import Lesson, Memory
+from ortho_recognition.recognition.memory import Memory
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.sources.datasets import Dataset
-from ortho_recognition.sources.pcd import write_pcd
 
 
 def import_datasets(recognizer: Recognizer, datasets: list[Dataset]) -> int:
@@ -30,19 +25,3 @@ def import_datasets(recognizer: Recognizer, datasets: list[Dataset]) -> int:
             raise InputError("there is nothing to import outside the test split")
         with recognizer.editing() as memory:
             return memory.merge(scratch, revive=True)
-
-
-def export_clouds(memory: Memory, lessons: list[Lesson], folder: Path) -> None:
-    """As FOLDER/CATEGORY/ID.pcd, with z up where up is known. Only points and colours fit in such a file."""
-    for lesson in lessons:
-        cloud = memory.cloud(lesson.digest)
-        file = folder / folder_name(lesson.category) / f"{lesson.id}.pcd"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_pcd(file, cloud.points @ (np.eye(3) if cloud.up is None else basis_around(cloud.up)).T, cloud.colors)
-
-
-def folder_name(category: str) -> str:
-    """Percent-encodes whatever could leave the folder or hide it."""
-    return "".join(
-        c if c.isalnum() or c in " -_" else f"%{ord(c):02X}" if c.isascii() else urllib.parse.quote(c) for c in category
-    )
