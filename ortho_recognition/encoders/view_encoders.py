@@ -7,7 +7,7 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.views.projection import three_views
+from ortho_recognition.views.projection import mirrored_views, three_views
 
 POOLINGS: dict[str, Callable[[Array], Array]] = {
     "max": lambda per_view: per_view.max(axis=1),
@@ -24,11 +24,22 @@ class EachViewEncoder:
     network: Callable[[Array], Array]
     view_size: int
     pooling: str
-    evened: bool
 
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
-        views = np.concatenate([three_views(cloud, self.view_size, self.evened) for cloud in clouds])
-        return POOLINGS[self.pooling](self.network(views[:, None]).reshape(len(clouds), 3, -1))
+        return POOLINGS[self.pooling](self.per_view(clouds))
+
+    def per_view(self, clouds: Sequence[ObjectCloud]) -> Array:
+        views = np.concatenate([three_views(cloud, self.view_size) for cloud in clouds])
+        return self.network(views[:, None]).reshape(len(clouds), 3, -1)
+
+
+class MirroredViewsEncoder(EachViewEncoder):
+    """Each view's mean and spread over the object's mirror images, since like objects often skew opposite ways."""
+
+    def per_view(self, clouds: Sequence[ObjectCloud]) -> Array:
+        views = np.stack([mirrored_views(cloud, self.view_size) for cloud in clouds])
+        codes = self.network(views.reshape(-1, 1, *views.shape[3:])).reshape(*views.shape[:3], -1)
+        return np.concatenate([codes.mean(axis=1), codes.std(axis=1)], axis=2)
 
 
 @dataclass

@@ -1,14 +1,12 @@
 """The table of models. Each is an encoder and a learner."""
 
 from collections.abc import Callable
-from pathlib import Path
 
-from ortho_recognition.arrays import Array
 from ortho_recognition.encoders import backbones
 from ortho_recognition.encoders.autoencoder import LatentNetwork
 from ortho_recognition.encoders.base import Encoder
 from ortho_recognition.encoders.fusion import FusionEncoder
-from ortho_recognition.encoders.view_encoders import EachViewEncoder, StackedViewsEncoder
+from ortho_recognition.encoders.view_encoders import EachViewEncoder, MirroredViewsEncoder, StackedViewsEncoder
 from ortho_recognition.encoders.weight_files import MOBILENET, VGG16, fingerprint, pretrained_file, trained_file
 from ortho_recognition.learners.base import Learner
 from ortho_recognition.learners.den import Den
@@ -23,15 +21,11 @@ ORTHOGRAPHICNET_VIEW_SIZE = 64
 DEN_VIEW_SIZE = 128
 
 
-def _each_view(file: Path, network: Callable[[Array], Array], size: int, pooling: str, evened: bool) -> EachViewEncoder:
-    key = f"{VIEWS_VERSION} {'evened' if evened else 'each'} {size} {pooling} {fingerprint(file)}"
-    return EachViewEncoder(key, network, size, pooling, evened)
-
-
 def _each_view_mobilenet(size: int) -> Callable[[ModelSettings], Encoder]:
     def build(settings: ModelSettings) -> Encoder:
         file = pretrained_file(MOBILENET, settings.weights_folder)
-        return _each_view(file, backbones.mobilenet(file, channels=1), size, settings.pooling, evened=False)
+        key = f"{VIEWS_VERSION} each {size} {settings.pooling} {fingerprint(file)}"
+        return EachViewEncoder(key, backbones.mobilenet(file, channels=1), size, settings.pooling)
 
     return build
 
@@ -39,7 +33,9 @@ def _each_view_mobilenet(size: int) -> Callable[[ModelSettings], Encoder]:
 def autoencoder(settings: ModelSettings, view_size: int | None = None) -> EachViewEncoder:
     """Views are drawn at `view_size`, by default the size that the autoencoder was trained at."""
     network = LatentNetwork(file := trained_file(settings.model, settings.weights_folder))
-    return _each_view(file, network, view_size or network.settings.view_size, settings.pooling, evened=True)
+    size = view_size or network.settings.view_size
+    key = f"{VIEWS_VERSION} mirrored {size} {settings.pooling} {fingerprint(file)}"
+    return MirroredViewsEncoder(key, network, size, settings.pooling)
 
 
 def _stacked_views(settings: ModelSettings) -> Encoder:

@@ -17,19 +17,26 @@ THREE_VIEWS = np.array(
     ],
     np.float32,
 )
+MIRRORED_VIEWS = np.concatenate([THREE_VIEWS * np.float32([x, y, 1]) for x in (1, -1) for y in (1, -1)])
 FILL = 0.9  # of the image, by the object's longest side
 FARTHEST_GREY = 64
 SPLAT_PER_SPACING = 1.3
 
 
-def three_views(cloud: ObjectCloud, size: int, evened: bool = False) -> Array:
-    """The top, front and side views: (3, size, size) uint8, nearer is brighter, 0 is background.
+def three_views(cloud: ObjectCloud, size: int) -> Array:
+    """The top, front and side views: (3, size, size) uint8, nearer is brighter, 0 is background."""
+    return draw_views(align(cloud).points, size)
 
-    `evened` stretches the shorter sides, halfway to a cube on a log scale. A thin object then shows more detail, and
-    proportions count for less but still count.
+
+def mirrored_views(cloud: ObjectCloud, size: int) -> Array:
+    """(4, 3, size, size): the three views with each sign of x and y, the object's own first.
+
+    Shorter sides are stretched halfway to a cube on a log scale. A thin object then shows more detail, and proportions
+    count for less but still count.
     """
     points = align(cloud).points
-    return draw_views(points / np.sqrt(np.maximum(np.abs(points).max(axis=0), 0.1)) if evened else points, size)
+    evened = points / np.sqrt(np.maximum(np.abs(points).max(axis=0), 0.1))
+    return draw_views(evened, size, MIRRORED_VIEWS).reshape(-1, 3, size, size)
 
 
 def draw_views(points: Array, size: int, views: Array = THREE_VIEWS) -> Array:

@@ -13,7 +13,7 @@ from ortho_recognition.recognition.model_settings import AUTOENCODERS, Autoencod
 from ortho_recognition.training import loop
 from ortho_recognition.training.autoencoders import Autoencoder
 from ortho_recognition.training.view_networks import train_autoencoder, train_custom_mobilenet
-from ortho_recognition.views.projection import three_views
+from ortho_recognition.views.projection import mirrored_views
 
 EXAMPLES = [(kind, cloud) for kind in KINDS for cloud in views(kind, 8)]
 SMALL = AutoencoderSettings(8, 32, "opening")
@@ -25,10 +25,10 @@ def test_an_autoencoder_learns_and_is_served_as_it_was_trained(model, tmp_path):
     assert history[-1]["reconstruction"] < 0.8 * history[0]["reconstruction"]
     network, cloud = Autoencoder(model, SMALL), EXAMPLES[0][1]
     network.load_state_dict(load_tensors(tmp_path / f"{model}.safetensors"), strict=False)
-    expected = network.encode(torch.from_numpy(prepared(three_views(cloud, 32, evened=True)[:, None], SMALL)) / 255)
-    assert np.allclose(
-        Recognizer(model=model, weights=tmp_path).encode([cloud])[0], expected.detach().ravel(), atol=1e-3
-    )
+    images = torch.from_numpy(prepared(mirrored_views(cloud, 32).reshape(12, 1, 32, 32), SMALL)) / 255
+    codes = network.encode(images).detach().numpy().reshape(4, 3, -1)
+    served = Recognizer(model=model, weights=tmp_path).encode([cloud])[0]
+    assert np.allclose(served, np.hstack([codes.mean(axis=0), codes.std(axis=0)]).ravel(), atol=1e-3)
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):

@@ -48,6 +48,15 @@ def test_features_do_not_depend_on_their_batch(model):
     assert np.array_equal(recognizer.encode(clouds), np.vstack([recognizer.encode([cloud]) for cloud in clouds]))
 
 
+def test_an_autoencoder_describes_a_mirror_image_alike():
+    [mug], [bowl] = views("mug", 1), views("bowl", 1)
+    across = np.cross(mug.up, (1, 0, 0))
+    mirrored = mug.points - 2 * np.outer(mug.points @ across, across) / (across @ across)
+    clouds = [ObjectCloud(points, up=mug.up) for points in (mug.points, mirrored)]
+    own, mirror, other = Recognizer(model="vae").encode([*clouds, bowl])
+    assert np.linalg.norm(own - mirror) < 0.02 * np.linalg.norm(own - other)
+
+
 def test_den_trains_in_the_background_and_a_restart_keeps_its_network(tmp_path):
     file, bowl = tmp_path / "memory.sqlite", views("bowl", 1, seed=1)[0]
     with Recognizer(file, "den", train_in_background=True) as recognizer:
