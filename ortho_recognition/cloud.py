@@ -14,6 +14,7 @@ MIN_POINTS = 20
 TOO_FEW_POINTS = "too few points: glass and black surfaces return hardly any depth"
 MAX_CROP_SIDE = 256
 MAX_COORDINATE = 1e9
+IMPLAUSIBLE_SIZE = 25.0  # metres
 
 
 class ObjectCloud:
@@ -74,11 +75,13 @@ class ObjectCloud:
         return content.digest()[:16]
 
     def require_shape(self) -> None:
-        """Refuse a cloud that is too thin to tell a shape from."""
+        """Refuse a cloud that is too thin to tell a shape from, or plainly not in metres."""
         if len(self.points) < MIN_POINTS:
             raise InputError(f"{TOO_FEW_POINTS}. The object has {len(self.points)}, and needs {MIN_POINTS}")
-        if (self.points == self.points[0]).all():
+        if not (reach := float(np.abs(self.points - self.points[0]).max())):
             raise InputError("the object has no extent: all of its points are the same")
+        if self.metric and reach > IMPLAUSIBLE_SIZE:
+            raise InputError(f"the object is over {reach:.0f} m across: give metres, not millimetres, or metric=False")
 
     def __repr__(self) -> str:
         return f"ObjectCloud({len(self.points)} points, with {', '.join(self.arrays())})"

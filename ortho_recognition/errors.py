@@ -19,5 +19,10 @@ class UnavailableError(OrthoError):
     """Something that the job needs is absent: weights, a library or a running node."""
 
 
+def require_type(value: object, kind: type, advice: str) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"expected {kind.__name__}, not {type(value).__name__}: {advice}")
+
+
 def unknown_choice(kind: str, given: object, choices: Iterable[object]) -> InputError:
     return InputError(f"unknown {kind} {given!r}; choose from: {', '.join(map(str, choices)) or '(none)'}")

@@ -2,8 +2,8 @@
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.perception.frame import Frame
+from ortho_recognition.errors import require_type, unknown_choice
+from ortho_recognition.perception.frame import Frame, require_frame
 from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
 from ortho_recognition.perception.settings import SceneSettings
 from ortho_recognition.recognition.recognizer import Recognizer
@@ -23,6 +23,7 @@ class Pipeline:
         settings: SceneSettings | None = None,
         encode_everything: bool = False,
     ) -> None:
+        require_type(recognizer, Recognizer, "open a memory file with Recognizer(path)")
         self.recognizer = recognizer
         self.perceiver = Perceiver(settings)
         self._watched = WatchedObjects(recognizer)
@@ -31,8 +32,7 @@ class Pipeline:
 
     def process(self, frame: Frame) -> list[TrackedObject]:
         """The objects on the table, by id. `percept` then holds the frame's scene."""
-        if not isinstance(frame, Frame):
-            raise InputError(f"expected a Frame, not {type(frame).__name__}: use Frame.from_depth or Frame.from_points")
+        require_frame(frame)
         self.percept = self.perceiver.perceive(frame)
         self._in_view = ids = [track.id for track in self.percept.tracks]
         changed = [

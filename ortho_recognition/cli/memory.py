@@ -12,6 +12,7 @@ from ortho_recognition.recognition.model_settings import MemorySettings, ModelSe
 from ortho_recognition.sources.dataset_settings import DatasetSettings
 
 MESH_VIEWS = 16
+MEMORY_SUFFIXES = (".sqlite", ".db")
 
 
 def add_commands(commands: Any) -> None:
@@ -67,7 +68,7 @@ def list_lessons(arguments: Arguments) -> None:
             return
         rows = [
             (lesson.id, lesson.time, lesson.correction, lesson.object_uuid or "")
-            for lesson in memory.lessons(arguments.category)
+            for lesson in memory.lessons_of([arguments.category])
         ]
     headings = ("id", "time", "correction", "object")
     show(
@@ -82,13 +83,21 @@ def import_lessons(arguments: Arguments) -> None:
     from ortho_recognition.recognition.importing import import_datasets
     from ortho_recognition.sources.datasets import Dataset
 
+    for path in arguments.paths:
+        if path.suffix.lower() in MEMORY_SUFFIXES:
+            raise InputError(f"{path} is a memory file: use `ortho memory merge`")
     datasets = [Dataset(path, DatasetSettings.taken_from(vars(arguments))) for path in arguments.paths]
     for dataset in datasets if arguments.category is not None else ():
         dataset.items = [replace(item, category=arguments.category) for item in dataset.items]
     with Recognizer(_path(arguments), **vars(ModelSettings.taken_from(vars(arguments)))) as recognizer:
-        lessons = import_datasets(recognizer, datasets)
+        lessons, sizes = import_datasets(recognizer, datasets)
     skipped = sum(dataset.skipped for dataset in datasets)
-    _done(arguments, f"imported {lessons} lessons, and skipped {skipped} files", lessons=lessons, skipped=skipped)
+    # A size in the wrong units shows here, before the robot fails to know the object.
+    names = ", ".join(f"{name} ({size:.2g} m)" if size else name for name, size in sizes.items())
+    message = f"imported {lessons} lessons of {names}, and skipped {skipped} files"
+    if held_out := sum(item.split == "test" for dataset in datasets for item in dataset.items):
+        message += f", besides the test split's {held_out}"
+    _done(arguments, message, lessons=lessons, skipped=skipped)
 
 
 def export(arguments: Arguments) -> None:
@@ -98,7 +107,7 @@ def export(arguments: Arguments) -> None:
         raise InputError(f"{arguments.target} exists already, and is not overwritten")
     with _existing(arguments.memory) as memory:
         lessons = memory.lessons_of(arguments.category)
-        if arguments.target.suffix.lower() in (".sqlite", ".db"):
+        if arguments.target.suffix.lower() in MEMORY_SUFFIXES:
             with _opened(arguments.target) as copy:
                 copy.copy_from(memory, lessons)
         else:

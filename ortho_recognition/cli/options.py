@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -50,7 +51,13 @@ def command(
 
 
 def add_namespace(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--namespace", default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+    parser.add_argument("--namespace", type=_namespace, default=NAMESPACE, help="Of the nodes (default: %(default)s)")
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a valid namespace: use names like my_robot/left")
+    return "/" + text.strip("/")
 
 
 def at_least(least: int) -> Callable[[str], int]:

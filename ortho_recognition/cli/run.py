@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.cli.options import Arguments, add_namespace, command
-from ortho_recognition.ros.node_settings import (
-    ReplaySettings,
-)
+from ortho_recognition.ros.node_settings import ReplaySettings
 from ortho_recognition.ros.parameter_file import normalised
 from ortho_recognition.ros.processes import Processes
 from ortho_recognition.ros.system import GROUPS, plan_system
@@ -37,7 +35,7 @@ def run(arguments: Arguments) -> None:
             if arguments.params
             else []
         )
-        processes.start_nodes(plans, "-r", f"__ns:=/{arguments.namespace.strip('/')}", *files)
+        processes.start_nodes(plans, "-r", f"__ns:={arguments.namespace}", *files)
         _supervise(processes, arguments)
 
 

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from ortho_recognition.arrays import Array, as_colors, as_floats, reaches
 from ortho_recognition.cloud import ObjectCloud
 from ortho_recognition.compiled import compiled
-from ortho_recognition.errors import InputError
+from ortho_recognition.errors import InputError, require_type
 from ortho_recognition.limits import require_frame_size
 from ortho_recognition.perception.crop import upright_crop
 from ortho_recognition.perception.reprojection import GRID_FOCAL, IMAGE_SCALE, MAX_GRID_CELLS, MAX_RANGE, reproject
 
 IMPLAUSIBLE_RANGE = 50.0  # metres
+LEAST_MILLIMETRES = 350  # no depth camera sees a table from nearer
 
 
 @dataclass
@@ -70,10 +71,10 @@ class Frame:
         if given.ndim not in (2, 3) or given.shape[-1] != 3:
             raise InputError(f"points must have shape (H, W, 3) or (N, 3), not {given.shape}")
         require_frame_size(given.size // 3)
-        if metres_per_unit != 1:
-            given = as_floats(given * np.float64(_scale(metres_per_unit)), "points")
+        _require_metres(reaches(given.reshape(-1, 3)[:: given.size // 6000 + 1]), scale := _scale(metres_per_unit))
+        if scale != 1:
+            given = as_floats(given * np.float64(scale), "points")
         flat = given.reshape(-1, 3)
-        _require_metres(reaches(flat[:: len(flat) // 2000 + 1]))
         flat_colors = None if colors is None else as_colors(colors, given.shape[:-1]).reshape(-1, 3)
         grid, K, image, to_sensor = reproject(flat, flat_colors)
         return cls(grid, K, image, IMAGE_SCALE, to_sensor, lambda: given)
@@ -105,6 +106,10 @@ class Frame:
         )
 
 
+def require_frame(frame: object) -> None:
+    require_type(frame, Frame, "use Frame.from_depth or Frame.from_points")
+
+
 @compiled
 def back_project(depth: Array, K: Array, metres_per_unit: float, stride: int) -> Array:
     """Points in the optical frame for every `stride`-th pixel of a depth image; a miss is all zero."""
@@ -131,8 +136,10 @@ def _scale(metres_per_unit: float) -> float:
 def _require_metres(ranges: Array, scale: float = 1.0) -> None:
     hits = ranges[np.isfinite(ranges) & (ranges > 0)]
     if len(hits) and (typical := scale * float(np.partition(hits, len(hits) // 2)[len(hits) // 2])) > IMPLAUSIBLE_RANGE:
+        units, right = ("millimetres", 0.001) if typical > LEAST_MILLIMETRES else ("centimetres", 0.01)
         raise InputError(
-            f"the typical point is {typical:.4g} m away, so these look like millimetres: set metres_per_unit to 0.001"
+            f"the typical point is {typical:.4g} m away, so these look like {units}: "
+            f"set metres_per_unit to {right * scale:g}"
         )
 
 
@@ -143,4 +150,6 @@ def _checked_intrinsics(K: ArrayLike) -> Array:
     matrix = matrix.reshape(3, 3)
     if not (np.abs(matrix) < 1e5).all() or min(matrix[0, 0], matrix[1, 1]) < 1:
         raise InputError(f"K needs focal lengths in pixels (is the camera calibrated?), but is {matrix.tolist()}")
+    if matrix[2, :2].any():
+        raise InputError(f"K seems transposed: cx and cy belong in its last column, but it is {matrix.tolist()}")
     return matrix

@@ -18,6 +18,8 @@ from ortho_recognition.perception.reprojection import project
 from ortho_recognition.perception.signature import Signature
 from ortho_recognition.perception.surfaces import Table
 
+FARTHEST_TABLE = 5.0  # metres
+
 
 @dataclass(frozen=True)
 class Segment:
@@ -70,13 +72,23 @@ class Scene:
         """Why the frame could hold no objects, or nothing."""
         if self.table is not None:
             return ""
-        return "no table in view" if self.frame.grid.any() else "the frame has no valid depth"
+        if not self.frame.grid.any():
+            return "the frame has no valid depth"
+        return "; ".join(filter(None, ("no table in view", self._too_far())))
 
     @property
     def warning(self) -> str:
         """Why objects may be missing, or nothing."""
-        spots = 0 if self.table is None else count_blind_spots(self.frame, self.table)
-        return f"blind spots on the table ({spots}) have {TOO_FEW_POINTS}" if spots else ""
+        if self.table is None:
+            return ""
+        spots = count_blind_spots(self.frame, self.table)
+        return self._too_far() or (f"blind spots on the table ({spots}) have {TOO_FEW_POINTS}" if spots else "")
+
+    def _too_far(self) -> str:
+        depths = self.frame.grid[::4, ::4, 2]
+        if self.segments or not depths.any() or (typical := np.median(depths[depths > 0])) < FARTHEST_TABLE:
+            return ""
+        return f"the typical point is {typical:.0f} m away, too far to make out objects: check metres_per_unit"
 
 
 @compiled

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ortho_recognition.arrays import Array, as_vector, unit
-from ortho_recognition.errors import InputError
+from ortho_recognition.errors import InputError, require_type
 from ortho_recognition.perception.box import fit_box
 from ortho_recognition.perception.foreground import Foreground, find_foreground
-from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.frame import Frame, require_frame
 from ortho_recognition.perception.merging import MergeModel, merge_patches
 from ortho_recognition.perception.patches import find_patches
 from ortho_recognition.perception.scene import Scene, Segment
@@ -36,6 +36,9 @@ class Segmenter:
             up: The direction against gravity in the sensor's frame. Given it, only a level surface is a table.
             workspace: The table, and the centres of objects, must lie within it.
         """
+        require_frame(frame)
+        if workspace is not None:
+            require_type(workspace, Workspace, "use perception.workspace.Workspace(low, high, from_sensor)")
         to_sensor = np.eye(4)
         to_sensor[:3, :3] = frame.to_sensor
         table = find_table(

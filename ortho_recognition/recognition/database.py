@@ -102,4 +102,6 @@ class Database:
         try:
             yield
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
-            raise StorageError(f"cannot use {self.name}: {error}. Nothing in it was changed") from error
+            moved = getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY_DBMOVED"
+            cause = "it was moved or deleted while open" if moved else error
+            raise StorageError(f"cannot use {self.name}: {cause}. Nothing in it was changed") from error

@@ -7,6 +7,7 @@ import numpy as np
 
 from ortho_recognition.arrays import basis_around
 from ortho_recognition.recognition.memory import Lesson, Memory
+from ortho_recognition.sources.dataset_layout import SPLITS
 from ortho_recognition.sources.pcd import write_pcd
 
 
@@ -20,7 +21,9 @@ def export_clouds(memory: Memory, lessons: list[Lesson], folder: Path) -> None:
 
 
 def folder_name(category: str) -> str:
-    """Percent-encodes whatever could leave the folder or hide it."""
+    """Percent-encodes whatever could leave the folder or hide it, or have it taken for a dataset's split."""
+    if category in SPLITS:
+        return f"%{ord(category[0]):02X}{category[1:]}"
     return "".join(
         c if c.isalnum() or c in " -_" else f"%{ord(c):02X}" if c.isascii() else urllib.parse.quote(c) for c in category
     )

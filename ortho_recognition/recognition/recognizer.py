@@ -10,7 +10,7 @@ import numpy as np
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.errors import InputError, unknown_choice
+from ortho_recognition.errors import InputError, require_type, unknown_choice
 from ortho_recognition.learners.answer import Answer
 from ortho_recognition.learners.base import Key
 from ortho_recognition.recognition.active_lessons import ActiveLessons
@@ -83,10 +83,7 @@ class Recognizer:
 
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
         for cloud in clouds:
-            if not isinstance(cloud, ObjectCloud):
-                raise InputError(
-                    f"expected an ObjectCloud, not {type(cloud).__name__}: wrap points in ObjectCloud(points)"
-                )
+            require_type(cloud, ObjectCloud, "wrap points in ObjectCloud(points), or take a tracked object's .cloud")
             cloud.require_shape()
         return self.encoder.encode(clouds) if clouds else np.zeros((0, 0), np.float32)
 

@@ -79,12 +79,7 @@ class Client(Services):
     def __init__(self, namespace: str = NAMESPACE, patience: float = 5.0) -> None:
         self._context = rclpy.Context()
         rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        try:
-            node = Node(
-                f"client_{os.getpid()}", context=self._context, namespace=namespace, start_parameter_services=False
-            )
-        except rclpy.exceptions.InvalidNamespaceException as error:
-            raise InputError(f"{namespace!r} is not a valid namespace") from error
+        node = Node(f"client_{os.getpid()}", context=self._context, namespace=namespace, start_parameter_services=False)
         super().__init__(node, patience)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(node)

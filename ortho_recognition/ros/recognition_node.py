@@ -24,6 +24,7 @@ from ortho_recognition.ros.gallery_services import lesson_message, offer_gallery
 from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.qos import latched
+from ortho_recognition.ros.seniority import yield_to_an_older_twin
 from ortho_recognition.ros.services import offer
 from ortho_recognition.sources.images import encode_image
 
@@ -42,6 +43,7 @@ class RecognitionNode(Node):
         self._info = self.create_publisher(VisionInfo, "vision_info", latched())
         self._diagnostics, self._announced, self._counts = Diagnostics(self), -1, dict[str, int]()
         self._storage_problem = ""
+        yield_to_an_older_twin(self)
         offer_gallery(self, self._recognizer)
         offer(self, srv.Teach, "teach", self._teach)
         offer(self, srv.Correct, "correct", self._correct)

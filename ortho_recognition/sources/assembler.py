@@ -132,7 +132,7 @@ class FrameAssembler:
                 f"it is in {color.header.frame_id!r} and the depth in {header.frame_id!r}, so they are not registered"
             )
         if abs(self._skew(color, header)) > MAX_COLOR_SKEW:
-            raise InputError(f"it is late: no colour image is within {MAX_COLOR_SKEW} s of the depth")
+            raise InputError(f"it is late, missing or unreadable: none is within {MAX_COLOR_SKEW} s of the depth")
         pixels = decode_color(color)
         if pixels.shape[:2] != depth.shape:
             raise InputError(

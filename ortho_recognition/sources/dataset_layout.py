@@ -12,6 +12,8 @@ from ortho_recognition.sources.geometry_files import MESH_SUFFIXES, POINT_SUFFIX
 
 MODELNET10 = "bathtub,bed,chair,desk,dresser,monitor,night_stand,sofa,table,toilet"
 WASHINGTON_NAME = re.compile(r"(?P<object>(?P<category>[a-z_]+?)_\d+)_\d+_\d+(\.pcd|_depthcrop\.png|_depth\.png)")
+WASHINGTON_COMPANION = re.compile(r"[a-z_]+(_\d+){3}(_crop\.png|_mask(crop)?\.png|_loc\.txt|\.png)")
+SPLITS = {"train": "train", "val": "train", "validation": "train", "test": "test"}
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,25 @@ def read_split_lists(root: Path) -> dict[str, str]:
     }
 
 
-def item_of(file: Path, root: Path, listed_splits: dict[str, str]) -> Item | None:
+def items_of(files: list[Path], root: Path, listed_splits: dict[str, str]) -> list[Item]:
+    objects = [file for file in files if _is_object(file, listed_splits)]
+    # Beside other folders, `train` is a category: a toy train.
+    splits_on_top = all(file.relative_to(root).parts[0].lower() in SPLITS for file in objects if file.parent != root)
+    return [_item(file, root, listed_splits.get(file.stem, ""), splits_on_top) for file in objects]
+
+
+def _is_object(file: Path, listed_splits: dict[str, str]) -> bool:
+    if (suffix := file.suffix.lower()) == ".txt":
+        return file.stem in listed_splits
+    return suffix in POINT_SUFFIXES + MESH_SUFFIXES or bool(WASHINGTON_NAME.fullmatch(file.name.lower()))
+
+
+def _item(file: Path, root: Path, split: str, splits_on_top: bool) -> Item:
     if view := WASHINGTON_NAME.fullmatch(file.name.lower()):
         return Item(file, view["category"], "", view["object"])
-    suffix = file.suffix.lower()
-    if suffix not in POINT_SUFFIXES + MESH_SUFFIXES or (suffix == ".txt" and file.stem not in listed_splits):
-        return None
-    folders = file.relative_to(root).parts[:-1]
-    split = next(
-        (folder.lower() for folder in folders if folder.lower() in ("train", "test")), listed_splits.get(file.stem, "")
-    )
-    named = [folder for folder in folders if folder.lower() != split]
+    named = list(file.relative_to(root).parts[:-1])
+    if levels := [level for level, name in enumerate(named) if name.lower() in SPLITS and (level or splits_on_top)]:
+        split = SPLITS[named.pop(levels[0]).lower()]
     object_name = "/".join(named) if len(named) > 1 else str(file.relative_to(root))
     return Item(file, category_name(unquote(named[0]) if named else file.stem), split, object_name)
 

@@ -17,10 +17,11 @@ from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.simulation.partial_views import partial_view
 from ortho_recognition.sources.dataset_layout import (
+    WASHINGTON_COMPANION,
     WASHINGTON_NAME,
     Item,
     files_under,
-    item_of,
+    items_of,
     of_categories,
     read_split_lists,
 )
@@ -43,8 +44,8 @@ class Dataset:
         self.name, root = path.resolve().name, path if path.is_dir() else path.parent
         files = sorted(files_under(path)) if path.is_dir() else [path]
         listed_splits = read_split_lists(root)
-        items = [item for file in files if (item := item_of(file, root, listed_splits))]
-        self.skipped = len(files) - len(items)
+        items = items_of(files, root, listed_splits)
+        self.skipped = sum(not WASHINGTON_COMPANION.fullmatch(file.name.lower()) for file in files) - len(items)
         self.items = of_categories(items, settings.categories)
         if not self.items:
             raise InputError(

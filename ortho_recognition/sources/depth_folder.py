@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,14 @@ from ortho_recognition.sources.topics import CAMERA_INFO, IMAGE
 
 REQUIRED_KEYS = ("fx", "fy", "cx", "cy")
 OPTIONAL_KEYS = ("width", "height", "metres_per_unit")
+OFF_CENTRE = 0.15  # of the image's width and height
 FOLDER_RATE = 10.0  # frames a second, since a folder has no clock
 
 
 class DepthFolder:
-    def __init__(self, path: Path) -> None:
+    """With `unscaled`, depth stays in the files' own units, for a user who names the scale."""
+
+    def __init__(self, path: Path, unscaled: bool = False) -> None:
         self._files = {file.name.lower(): file for file in path.iterdir() if not file.name.startswith(".")}
         names = [file.name[: -len("-depth.png")] for key, file in self._files.items() if key.endswith("-depth.png")]
         self.names = sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
@@ -31,6 +35,7 @@ class DepthFolder:
                 f"{path} is neither a bag, with a metadata.yaml, nor NAME-depth.png files with a camera.json"
             )
         self._camera = _read_camera(self._files["camera.json"])
+        self._scale = np.float32(1 if unscaled else self._camera.get("metres_per_unit", 0.001))
         fx, fy, cx, cy = (self._camera[key] for key in REQUIRED_KEYS)
         self.K = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
         self.types = {"depth": IMAGE, "camera_info": CAMERA_INFO}
@@ -48,7 +53,13 @@ class DepthFolder:
             raise InputError(
                 f"{file} is {stored.shape[1]}x{stored.shape[0]}, but camera.json is for {stated[1]}x{stated[0]}"
             )
-        return stored.astype(np.float32) * np.float32(self._camera.get("metres_per_unit", 0.001))
+        offsets = np.abs(self.K[:2, 2] / stored.shape[::-1] - 0.5)
+        if "width" not in self._camera and offsets.min() > OFF_CENTRE:
+            raise InputError(
+                f"cx and cy in camera.json are far from the middle of {file}, so they seem to be for another size. "
+                "If the image is cropped, add its width and height"
+            )
+        return stored.astype(np.float32) * self._scale
 
     def shot(self, name: str) -> Shot:
         """A frame with its colour image, for evaluation. Its labels are all zero where the folder has none."""
@@ -66,11 +77,13 @@ class DepthFolder:
         for number, name in enumerate(self.names, 1):
             time = number / FOLDER_RATE
             try:
-                depth, color = self.depth(name), self._color_file(name)
-                colors = read_image(color, color=True) if color else None
+                depth = self.depth(name)
             except InputError as error:
                 yield Arrival("error", error, time, name)
                 continue
+            colors = None
+            with suppress(InputError):  # the frame goes on without colour, and says so
+                colors = read_image(file, color=True) if (file := self._color_file(name)) else None
             for role, message in messages.camera_messages(messages.header(time), depth, self.K, colors).items():
                 yield Arrival(role, message, time, name)
 

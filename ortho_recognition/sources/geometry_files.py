@@ -53,7 +53,7 @@ def _read_table(path: Path) -> Points:
         # Mapped, so that a header that claims too much allocates nothing.
         table = np.load(path, mmap_mode="r", allow_pickle=False)
     else:
-        table = np.loadtxt(path.read_text("utf-8-sig").replace(",", " ").splitlines(), ndmin=2)
+        table = np.loadtxt(path.read_text("utf-8-sig").replace(",", " ").splitlines(), comments=("#", "//"), ndmin=2)
     if table.ndim not in (2, 3) or table.shape[-1] < 3:
         raise InputError(f"expected rows that start with x, y and z, not an array of shape {table.shape}")
     require_frame_size(table[..., 0].size)

@@ -8,7 +8,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from ortho_recognition.arrays import Array
 from ortho_recognition.errors import InputError, unknown_choice
@@ -94,6 +94,8 @@ def _decompress(data: bytes, name: str, color: bool) -> Array:
         pixels = np.array(image.convert("RGB") if color else image)
     except InputError:
         raise
+    except UnidentifiedImageError as error:
+        raise InputError(f"{name} is not a readable PNG or JPEG") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{name} is not a readable PNG or JPEG: {error}") from error
     if not color and pixels.ndim != 2:

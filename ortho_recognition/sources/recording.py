@@ -37,6 +37,7 @@ class CloudFile:
 def open_recording(path: Path, camera: CameraSettings | None = None) -> Recording:
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
+    camera = camera or CameraSettings()
     if path.suffix.lower() in (".bag", ".db3", ".mcap") or (path / "metadata.yaml").is_file():
-        return Bag(path, camera or CameraSettings())
-    return DepthFolder(path) if path.is_dir() else CloudFile(path)
+        return Bag(path, camera)
+    return DepthFolder(path, unscaled=bool(camera.metres_per_unit)) if path.is_dir() else CloudFile(path)

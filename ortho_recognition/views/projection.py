@@ -17,7 +17,7 @@ THREE_VIEWS = np.array(
     ],
     np.float32,
 )
-MIRRORED_VIEWS = np.concatenate([THREE_VIEWS * np.float32([x, y, 1]) for x in (1, -1) for y in (1, -1)])
+MIRRORED_VIEWS = np.concatenate([THREE_VIEWS * np.array([x, y, 1], np.float32) for x in (1, -1) for y in (1, -1)])
 FILL = 0.9  # of the image, by the object's longest side
 FARTHEST_GREY = 64
 SPLAT_PER_SPACING = 1.3

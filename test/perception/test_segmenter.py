@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import body, kinect, lineup, shoot
 
-from ortho_recognition import Frame, OrthoError, Segmenter
+from ortho_recognition import Frame, ObjectCloud, OrthoError, Pipeline, Segmenter
 from ortho_recognition.arrays import transformed
 from ortho_recognition.evaluation.segmentation_scores import score_segmentation
 from ortho_recognition.perception.reprojection import CONVENTIONS
@@ -117,6 +117,20 @@ def test_millimetres_are_named():
             make()
     assert len(segment(Frame.from_depth(shot.depth * 1000, shot.K, metres_per_unit=0.001)).objects) == 3
     assert len(segment(Frame.from_depth((shot.depth * 1000).astype(np.uint16), shot.K)).objects) == 3
+
+
+def test_other_slips_are_named():
+    shot = lineup()[0]
+    for cause, slip in {
+        "centimetres.*0.01$": lambda: Frame.from_points(shot.frame().points * 100),
+        "transposed": lambda: Frame.from_depth(shot.depth, shot.K.T),
+        "Frame.from_depth": lambda: segment(shot.depth),
+        "expected Workspace": lambda: segment(shot.frame(), workspace=(-1, -1, 0, 1, 1, 2)),
+        "expected Recognizer": lambda: Pipeline("kitchen.sqlite"),
+        "not millimetres": lambda: ObjectCloud(segment(shot.frame()).objects[0].points * 1000).require_shape(),
+    }.items():
+        with pytest.raises(OrthoError, match=cause):
+            slip()
 
 
 @pytest.mark.parametrize("kind", ["bottle", "cup", "mug"])

@@ -68,6 +68,13 @@ def test_a_failed_edit_is_rolled_back_in_the_model_too(file):
     assert recognizer.ask(MUG).category == "mug"
 
 
+def test_a_memory_moved_while_open_refuses_lessons_and_says_why(file):
+    with Recognizer(file) as recognizer:
+        file.rename(file.with_name("elsewhere"))
+        with pytest.raises(OrthoError, match="moved or deleted"):
+            recognizer.teach(views("can", 1), "can")
+
+
 def test_a_refused_change_leaves_nothing_to_undo(file):
     recognizer = Recognizer(file)
     with pytest.raises(OrthoError, match="choose from: bowl, mug"):

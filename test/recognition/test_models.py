@@ -122,7 +122,7 @@ def test_refusals_name_their_cause():
         Recognizer(model="vae", distance="far")
     with pytest.raises(OrthoError, match="too few points"):
         Recognizer().teach(ObjectCloud(np.random.default_rng(0).random((5, 3))), "glass")
-    with pytest.raises(OrthoError, match="expected an ObjectCloud"):
+    with pytest.raises(OrthoError, match="expected ObjectCloud"):
         Recognizer().teach(np.ones((50, 3)), "cup")
 
 

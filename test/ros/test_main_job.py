@@ -41,6 +41,17 @@ def test_a_mug_taught_early_is_known_late_and_after_a_restart(data, tmp_path):
         assert f"no object has id {mug}" in refusal("ask", mug, "--namespace", run.namespace)
 
 
+def test_a_second_run_in_one_namespace_stops_and_the_first_keeps_its_lessons(tmp_path):
+    write_depth_folder(tmp_path / "table", lineup("mug")[:1])
+    command = ("run", tmp_path / "table", "--no-web", "--memory")
+    with running(*command, tmp_path / "first") as run, Client(run.namespace, patience=60) as client:
+        [mug] = ids_in_view(client, 1)
+        assert "already runs in" in refusal(*command, tmp_path / "second", "--namespace", run.namespace)
+        run.say("teach", mug, "mug")
+        assert run.say("categories")["categories"] == {"mug": 1}
+    assert "not a valid namespace" in refusal(*command, tmp_path / "first", "--namespace", "my-robot")
+
+
 def test_teach_correct_forget_and_their_refusals(tmp_path):
     with system(tmp_path / "memory", "--no-web") as (run, client, camera):
         camera.show(lineup())

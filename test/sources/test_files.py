@@ -2,14 +2,15 @@
 
 import codecs
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
-from helpers import lineup, ortho_json, refusal
+from helpers import lineup, ortho_json, refusal, views
 from recordings import LINEUP_POSE, camera_entries, static_pose, write_bag, write_depth_folder
 
-from ortho_recognition import OrthoError
+from ortho_recognition import OrthoError, Recognizer
 from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.sources.datasets import Dataset
 from ortho_recognition.sources.depth_folder import DepthFolder
@@ -88,6 +89,48 @@ def test_camera_json_and_an_unreadable_frame(tmp_path):
     assert "1-depth.png" in frames[1]["problem"]
     file.write_text(text.replace("fy", "fz"))
     assert "'fz'" in refusal("detect", tmp_path)
+
+
+def test_a_named_scale_replaces_the_folders_own(tmp_path):
+    write_depth_folder(tmp_path, lineup()[:1])
+    camera = json.loads((file := tmp_path / "camera.json").read_text())
+    file.write_text(json.dumps(camera | {"metres_per_unit": 0.01}))
+    assert "check metres_per_unit" in ortho_json("detect", tmp_path)["frames"][0]["problem"]
+    assert len(ortho_json("detect", tmp_path, "--metres-per-unit", 0.001)["frames"][0]["objects"]) == 3
+    file.write_text(json.dumps({key: 2 * camera[key] for key in ("fx", "fy", "cx", "cy")}))
+    assert "for another size" in refusal("detect", tmp_path)
+
+
+def test_a_frame_outlives_its_unreadable_colour(tmp_path):
+    write_depth_folder(tmp_path, lineup())
+    next(tmp_path.glob("1-color.*")).write_bytes(b"")
+    frames = ortho_json("detect", tmp_path)["frames"]
+    assert [len(frame["objects"]) for frame in frames] == [3, 3, 3] and "unreadable" in frames[1]["problem"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ("car/a train/a test/b/a", {("car", ""), ("train", ""), ("test", "")}),
+        ("car/test/a train/train/a", {("car", "test"), ("train", "train")}),
+        ("train/train/a val/car/a Test/car/a", {("train", "train"), ("car", "train"), ("car", "test")}),
+    ],
+)
+def test_train_is_a_split_or_a_category_by_its_neighbours(paths, expected, tmp_path):
+    for path in paths.split():
+        (file := tmp_path / f"{path}.xyz").parent.mkdir(parents=True)
+        file.write_text(ROWS)
+    assert {(item.category, item.split) for item in Dataset(tmp_path).items} == expected
+
+
+def test_categories_named_like_splits_survive_an_export(tmp_path):
+    with Recognizer(tmp_path / "old") as recognizer:
+        recognizer.teach(views("mug", 1), "train")
+        recognizer.teach(views("bowl", 1), "test")
+    ortho_json("memory", "export", tmp_path / "clouds", "--memory", tmp_path / "old")
+    message = ortho_json("memory", "import", tmp_path / "clouds", "--memory", tmp_path / "new")["message"]
+    assert re.match(r"imported 2 lessons of test \(0\.\d+ m\), train \(0\.\d+ m\)", message)
+    assert "choose from: test, train" in refusal("memory", "list", "tain", "--memory", tmp_path / "new")
 
 
 @pytest.mark.parametrize(("kind", "compressed"), [("bag", False), ("db3", False), ("mcap", True)])

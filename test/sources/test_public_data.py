@@ -35,7 +35,7 @@ def test_washington_views_have_real_sizes_and_know_their_objects(data):
         dataset = Dataset(data / "washington" / folder)
         sizes = [(item.category, np.ptp(dataset.clouds(item)[0].points, axis=0).max()) for item in dataset.items]
         assert len(sizes) == count and all(0.05 < size < 0.2 for category, size in sizes if category == "apple")
-        assert dataset.items[0].object_name.startswith("apple_")
+        assert dataset.items[0].object_name.startswith("apple_") and not dataset.skipped
 
 
 def test_every_cloud_reads_as_open3d_has_it(data):
