@@ -53,7 +53,7 @@ import numpy as np
 from ortho_recognition import ObjectCloud, OrthoError, Recognizer
 
 def remount(options):
-    subprocess.run(["mount", "-o", f"remount,{options}", sys.argv[1]], check=True)
+    subprocess.run(["mount", "--options-mode=ignore", "-o", f"remount,{options}", sys.argv[1]], check=True)
 
 def teach_until_refused(recognizer):
     try:
