@@ -10,7 +10,7 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.compiled import compiled
 from ortho_recognition.perception.foreground import Foreground
 from ortho_recognition.perception.pair_features import pair_features
-from ortho_recognition.perception.regions import COUNT, POINT, Regions, merged, regions_of, with_distant_pairs
+from ortho_recognition.perception.regions import merged, regions_of, with_distant_pairs
 from ortho_recognition.perception.union_find import join, numbered
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "weights" / "segmenter.safetensors"
@@ -19,7 +19,6 @@ ROUNDS = (4.0, 3.5, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5, 0.0, 0.0, -0.35, -0.7, -0.7, -
 FIRST_DISTANT_ROUND = 4
 DISTANT_REACH = 0.16  # metres of an object that something in front of it may hide
 MAX_DISTANT_REGIONS = 150
-GAP_SAMPLES, BARE_SHARE = 32, 0.15  # along the line between two regions; how much of it may show the table
 CERTAIN = 6.0  # log-odds from which a region may take any number of partners in one round
 
 # From features (S, FEATURES), seam ends (S, 2) and each patch's region, to log-odds that the ends are one object.
@@ -51,37 +50,13 @@ def merge_patches(foreground: Foreground, patches: Array, judge: Judge) -> Array
         judged = regions
         if round_number >= FIRST_DISTANT_ROUND and len(regions.sums) <= MAX_DISTANT_REGIONS:
             judged = with_distant_pairs(regions, DISTANT_REACH)
-        odds = judge(pair_features(judged, foreground.pitch, has_color), judged.ends, region_of_patch)
-        _veto_open_gaps(odds, judged, len(regions.ends), foreground)
+        odds = judge(pair_features(judged, foreground, has_color), judged.ends, region_of_patch)
         if (odds > needed).any():
             numbers = _pair_up(len(regions.sums), judged.ends, odds, np.argsort(-odds), needed)
             regions, region_of_patch = merged(regions, numbers), numbers[region_of_patch]
         elif round_number >= FIRST_DISTANT_ROUND and not (odds > ROUNDS[-1]).any():
             break
     return np.append(region_of_patch, -1)[patches]
-
-
-@compiled
-def _veto_open_gaps(odds: Array, regions: Regions, first_distant: int, foreground: Foreground) -> None:
-    """Regions that do not meet are two objects, however alike, if the table shows between them."""
-    height, width = foreground.bare.shape
-    for seam in range(first_distant, len(odds)):
-        if odds[seam] < ROUNDS[-1]:
-            continue
-        pixels = np.empty((2, 3))
-        for side in range(2):
-            sums = regions.sums[regions.ends[seam, side]]
-            for axis in range(3):
-                along = foreground.to_grid[axis]
-                moment = along[0] * sums[POINT] + along[1] * sums[POINT + 1] + along[2] * sums[POINT + 2]
-                pixels[side, axis] = moment / sums[COUNT] + along[3]
-        bare = 0
-        for step in range(GAP_SAMPLES):
-            u, v, depth = pixels[0] + (pixels[1] - pixels[0]) * step / (GAP_SAMPLES - 1)
-            row, column = int(v / depth + 0.5), int(u / depth + 0.5)
-            bare += 0 <= row < height and 0 <= column < width and foreground.bare[row, column]
-        if bare > BARE_SHARE * GAP_SAMPLES:
-            odds[seam] = -np.inf
 
 
 @compiled

@@ -8,17 +8,19 @@ import numpy as np
 from ortho_recognition.arrays import Array
 from ortho_recognition.compiled import compiled
 from ortho_recognition.perception import regions as r
+from ortho_recognition.perception.foreground import Foreground
 from ortho_recognition.perception.regions import Regions, combine, separation
 
-REGION_FEATURES, RELATION_FEATURES, SEAM_FEATURES = 17, 20, 14
+REGION_FEATURES, RELATION_FEATURES, SEAM_FEATURES = 17, 20, 15
 FEATURES = 3 * REGION_FEATURES + RELATION_FEATURES + SEAM_FEATURES
+GAP_SAMPLES = 24
 
 
 @compiled
-def pair_features(regions: Regions, pitch: float, has_color: bool) -> Array:
+def pair_features(regions: Regions, foreground: Foreground, has_color: bool) -> Array:
     """(S, FEATURES) float32, with the larger region of each pair first."""
     alone, axes = np.empty((len(regions.sums), REGION_FEATURES), np.float32), np.empty((len(regions.sums), 2))
-    outline = np.zeros(len(regions.sums))
+    outline, pitch = np.zeros(len(regions.sums)), foreground.pitch
     for region in range(len(regions.sums)):
         axes[region, 0], axes[region, 1] = _describe(alone[region], regions.sums[region], regions.reach[region], pitch)
     for seam in range(len(regions.ends)):
@@ -43,7 +45,32 @@ def pair_features(regions: Regions, pitch: float, has_color: bool) -> Array:
         _describe_seam(
             row[-SEAM_FEATURES:], regions.seams[seam], swapped, regions.sums[b, r.COUNT], outline[b], has_color
         )
+        row[-1] = 0.0 if regions.seams[seam, r.TOUCHING] else _bare_share(regions.sums[a], regions.sums[b], foreground)
     return features
+
+
+@compiled
+def _bare_share(first: Array, second: Array, foreground: Foreground) -> float:
+    """How much of the line between two regions shows the table's level: a gap, or else the floor of a bowl."""
+    height, width = foreground.bare.shape
+    start, end = _on_grid(first, foreground.to_grid), _on_grid(second, foreground.to_grid)
+    bare = 0
+    for step in range(GAP_SAMPLES):
+        share = step / (GAP_SAMPLES - 1)
+        column = int(start[0] + share * (end[0] - start[0]) + 0.5)
+        row = int(start[1] + share * (end[1] - start[1]) + 0.5)
+        bare += 0 <= row < height and 0 <= column < width and foreground.bare[row, column]
+    return float(np.sqrt(bare / GAP_SAMPLES))
+
+
+@compiled
+def _on_grid(sums: Array, to_grid: Array) -> tuple[float, float]:
+    """The column and row of a region's centroid."""
+    x, y, z = sums[r.POINT] / sums[r.COUNT], sums[r.POINT + 1] / sums[r.COUNT], sums[r.POINT + 2] / sums[r.COUNT]
+    u = to_grid[0, 0] * x + to_grid[0, 1] * y + to_grid[0, 2] * z + to_grid[0, 3]
+    v = to_grid[1, 0] * x + to_grid[1, 1] * y + to_grid[1, 2] * z + to_grid[1, 3]
+    depth = to_grid[2, 0] * x + to_grid[2, 1] * y + to_grid[2, 2] * z + to_grid[2, 3]
+    return u / depth, v / depth
 
 
 @compiled

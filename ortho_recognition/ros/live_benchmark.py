@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ortho_recognition.errors import InputError
 from ortho_recognition.evaluation.meters import Stopwatch, resident_megabytes
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.perception.settings import CameraSettings
@@ -120,8 +121,9 @@ def _stream(output: CameraOutput, frames: Any, duration: float) -> list[float]:
 
 def _teach(client: Client, ids: list[int], watch: Stopwatch) -> None:
     for object_id in ids:
-        watch("teach", lambda i: client.call("teach", object_id=i, category=f"object {i}"), object_id)
-        watch("ask", lambda i: client.call("ask", object_id=i), object_id)
+        with suppress(InputError):  # it has left the view, which the figure `named` shows
+            watch("teach", lambda i: client.call("teach", object_id=i, category=f"object {i}"), object_id)
+            watch("ask", lambda i: client.call("ask", object_id=i), object_id)
         time.sleep(SETTLING / 2 / len(ids))
 
 

@@ -31,14 +31,16 @@ SMALL_THINGS = (
 
 
 def rough_shot(rng: Generator) -> Shot:
-    """Clutter, or in a third of the shots a few objects that stand apart, farther from the camera."""
-    if rng.random() < 1 / 3:
-        bodies = scenes.spread_out(
-            [scenes.random_body(str(kind), rng) for kind in rng.choice(SMALL_THINGS, 5)], rng, (0.45, 0.35)
-        )
-        camera = scenes.random_kinect(rng, farthest=1.9)
+    """Clutter, rows of twins, or a few objects that stand apart, farther from the camera."""
+    kind, steepest = rng.random(), rng.choice([58, 58, 88])
+    if kind < 0.15:
+        bodies, camera = _twins(rng), scenes.random_kinect(rng, steepest=steepest)
+    elif kind < 0.45:
+        names = [rng.choice(["pan", "plate", "bowl", "cup"]), *rng.choice(SMALL_THINGS, 4)]
+        bodies = scenes.spread_out([scenes.random_body(str(name), rng) for name in names], rng, (0.45, 0.35))
+        camera = scenes.random_kinect(rng, farthest=1.9, steepest=steepest)
     else:
-        bodies, camera = scenes.clutter(int(rng.integers(2, 15)), rng), scenes.random_kinect(rng)
+        bodies, camera = scenes.clutter(int(rng.integers(2, 15)), rng), scenes.random_kinect(rng, steepest=steepest)
     shot = camera.shoot(
         [_two_toned(body, rng) if rng.random() < 0.5 else body for body in bodies] + scenes.room(rng), rng
     )
@@ -51,6 +53,15 @@ def rough_shot(rng: Generator) -> Shot:
     dents = 1 + blobs[..., 1] * (shot.labels > 0) * np.float32(rng.uniform(0, 0.003)) * shot.depth
     colors = np.roll(shot.colors, rng.integers(-3, 4, 2), axis=(0, 1))
     return replace(shot, depth=np.where(glare, np.float32(0), shot.depth * dents), colors=colors)
+
+
+def _twins(rng: Generator) -> list[Body]:
+    """Copies of one object with small gaps between them, as goods are set out. Looks cannot tell them apart."""
+    body = scenes.random_body(str(rng.choice([*scenes.FLAT_TOPPED, "cup", "bottle", "ball", "bowl"])), rng)
+    body = replace(body, yaw=rng.choice([0.0, body.yaw]))
+    steps = np.ptp(body.placed().vertices[:, :2], axis=0) + rng.uniform(0.012, 0.08, 2)
+    counts = np.minimum([rng.integers(2, 6), rng.integers(1, 4)], np.ceil(0.6 / steps)).astype(int)
+    return [replace(body, position=(*(steps * (place - (counts - 1) / 2)), 0.0)) for place in np.ndindex(*counts)]
 
 
 def _two_toned(body: Body, rng: Generator) -> Body:

@@ -35,12 +35,12 @@ def room(rng: Generator, length: float = 1.3, width: float = 1.1) -> list[Body]:
     return [Body(mesh.painted(color), "", position) for mesh, position, color in furniture]
 
 
-def random_kinect(rng: Generator, farthest: float = 1.45) -> Kinect:
-    """A camera on the room's open side, as on a robot's head or a tripod."""
+def random_kinect(rng: Generator, farthest: float = 1.45, steepest: float = 58.0) -> Kinect:
+    """A camera on the room's open side, as on a robot's head or a tripod. Metres, and degrees down."""
     pose = looking_at(
         (*rng.uniform(-0.05, 0.05, 2), 0.05),
         rng.uniform(0.75, farthest),
-        np.radians(rng.uniform(22, 58)),
+        np.radians(rng.uniform(22, steepest)),
         np.radians(rng.uniform(-140, -40)),
         np.radians(rng.uniform(-6, 6)),
     )

@@ -197,6 +197,13 @@ def test_a_camera_straight_above_finds_objects_whose_sides_it_cannot_see(elevati
     )
 
 
+@pytest.mark.parametrize("elevation", [48, 60, 75])
+def test_a_vessel_whose_floor_is_level_with_the_table_stays_whole(elevation):
+    shot = shoot([body("pan", -0.2), body("bowl", 0.2)], kinect(elevation=elevation))
+    labels = segment(shot.frame()).labels
+    assert labels.max() == 2 and all(set(labels[shot.labels == label]) - {0} == {label} for label in (1, 2))
+
+
 def test_a_row_of_like_objects_stays_apart():
     block = cuboid(0.05, 0.05, 0.06).painted((200, 60, 60))
     assert_finds_each_object(shoot([Body(block, "block", (0.1 * x, 0, 0)) for x in range(-3, 4)], kinect(elevation=60)))
