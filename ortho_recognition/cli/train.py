@@ -57,10 +57,15 @@ def add_commands(commands: Any) -> None:
         )
         parser.add_argument("--resume", action="store_true", help="Go on from the checkpoint in the output folder")
     parser = add(
-        "segmenter", "The model that merges patches into objects", segmenter, epochs=8, generated=2000, of_what="scenes"
+        "segmenter",
+        "What merges patches into objects",
+        segmenter,
+        epochs=12,
+        generated=3000,
+        of_what="scenes",
     )
     parser.add_argument("data", nargs="?", type=Path, help="A depth folder with labels")
-    add("calibration", "Every model's confidence and unknown rule", calibration, epochs=0, generated=12, of_what=shapes)
+    add("calibration", "Every model's confidence and unknown rule", calibration, epochs=0, generated=30, of_what=shapes)
 
 
 def networks(model: str, arguments: Arguments) -> None:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from ortho_recognition.arrays import Array
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.mesh import Mesh
@@ -51,7 +52,7 @@ def rough_shot(rng: Generator) -> Shot:
     glare = (blobs[..., 0] > rng.uniform(1.0, 2.2)) & (shot.labels > 0)
     # Glossy and thin surfaces come out dented by a few millimetres.
     dents = 1 + blobs[..., 1] * (shot.labels > 0) * np.float32(rng.uniform(0, 0.003)) * shot.depth
-    colors = np.roll(shot.colors, rng.integers(-3, 4, 2), axis=(0, 1))
+    colors = np.roll(_banded(shot, camera.pose, rng), rng.integers(-3, 4, 2), axis=(0, 1))
     return replace(shot, depth=np.where(glare, np.float32(0), shot.depth * dents), colors=colors)
 
 
@@ -62,6 +63,16 @@ def _twins(rng: Generator) -> list[Body]:
     steps = np.ptp(body.placed().vertices[:, :2], axis=0) + rng.uniform(0.012, 0.08, 2)
     counts = np.minimum([rng.integers(2, 6), rng.integers(1, 4)], np.ceil(0.6 / steps)).astype(int)
     return [replace(body, position=(*(steps * (place - (counts - 1) / 2)), 0.0)) for place in np.ndindex(*counts)]
+
+
+def _banded(shot: Shot, camera_pose: Array, rng: Generator) -> Array:
+    """The colours, with some objects printed otherwise above a level line, as cereal boxes are."""
+    heights, colors = shot.frame().points @ camera_pose[2, :3] + camera_pose[2, 3], shot.colors.copy()
+    for label in np.flatnonzero(rng.random(shot.labels.max()) < 0.2) + 1:
+        if (own := (shot.labels == label) & (shot.depth > 0)).any():
+            above = own & (heights > np.quantile(heights[own], rng.uniform(0.2, 0.8)))
+            colors[above] = 0.35 * colors[above] + 0.65 * random_color(rng)
+    return colors
 
 
 def _two_toned(body: Body, rng: Generator) -> Body:

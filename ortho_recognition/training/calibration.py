@@ -19,7 +19,7 @@ from ortho_recognition.recognition.model_settings import MODEL_NAMES, ModelSetti
 from ortho_recognition.recognition.models import build_encoder
 from ortho_recognition.simulation.samples import generated_samples
 
-EPISODES = 400
+EPISODES = 1200
 QUESTIONS = 16
 TWIN_QUESTIONS = 4
 UNTAUGHT_SHARE = 0.35
