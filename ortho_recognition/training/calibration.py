@@ -22,7 +22,7 @@ from ortho_recognition.simulation.samples import generated_samples
 EPISODES = 1200
 QUESTIONS = 16
 TWIN_QUESTIONS = 4
-UNTAUGHT_SHARE = 0.35
+UNTAUGHT_SHARE = 0.5  # with less, generated objects get wrong names far more often than they go without one
 COVERED = 0.9  # of a taught category's other objects, by the papers' models' reach
 
 
