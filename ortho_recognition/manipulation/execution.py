@@ -16,6 +16,7 @@ from ortho_recognition.manipulation.timing import Trajectory, timed
 JOINT_TOLERANCE = 0.015  # radians
 WIDTH_TOLERANCE = 0.018  # metres
 OPEN_KNUCKLE = 0.04
+SLIPPED = "the bottle has slipped from the gripper"
 
 
 class CancelledError(RefusalError):
@@ -45,13 +46,18 @@ def execute(
     plan: Plan, robot: Robot, settings: DrinkSettings, on_step: Callable[[str, float], None], poured: list[int]
 ) -> None:
     """`poured` gains each cup's id as it is served, so it is right after a stop too."""
+
+    def count_cup(cup: int) -> None:
+        _require_bottle(robot, plan, SLIPPED)
+        poured.append(cup)
+
     holding, planned = False, plan.home
     for number, step in enumerate(plan.steps):
         if not number or step.name != plan.steps[number - 1].name:
             on_step(step.name, number / len(plan.steps))
         _require_joints(robot, planned, f"before '{step.name}'")
         if holding:
-            _require_bottle(robot, plan, "the bottle has slipped from the gripper")
+            _require_bottle(robot, plan, SLIPPED)
         if step.trajectory is None:
             holding = step.kind == "close"
             robot.grip(KNUCKLE_CLOSED if holding else 0.0)
@@ -60,7 +66,7 @@ def execute(
             else:
                 require_empty_hand(robot)
         elif step.kind == "pour":
-            _pour(step.trajectory, robot, settings, partial(poured.append, step.cup))
+            _pour(step.trajectory, robot, settings, partial(count_cup, step.cup))
         else:
             robot.follow(step.trajectory)
             planned = step.trajectory.positions[-1]

@@ -31,6 +31,7 @@ class GazeboControllers:
     def __init__(self, node: Node, send: Callable[[str, Any], None]) -> None:
         self._send, self._ticked = send, threading.Condition()
         self._time, self.joints, self.knuckle, self._free_link = 0.0, HOME, 0.0, 0.0
+        self._squeeze: tuple[float, float] | None = None  # while stalled: the fingers' target, and the command's
         actions = (
             (FollowJointTrajectory, DriverSettings.arm_action, self._follow),
             (ParallelGripperCommand, DriverSettings.gripper_action, self._grip),
@@ -46,6 +47,10 @@ class GazeboControllers:
             self.knuckle = float(np.mean([positions[name] for name in KNUCKLES]))
             self._free_link = positions[FREE_LINK]
             self._ticked.notify_all()
+            if self._squeeze is not None and self._squeeze[0] - self.knuckle < SQUEEZE / 4:
+                # What it held is gone, so it closes on, as the real one does.
+                self._send("gripper", self._squeeze[1])
+                self._squeeze = None
 
     def _tick(self) -> float:
         with self._ticked:
@@ -100,7 +105,8 @@ class GazeboControllers:
 
     def _grip(self, goal: Any) -> Any:
         """Like the real gripper, it stops and holds where it meets something. Driving on would twist the bottle."""
-        wanted = (*goal.request.command.position, self.knuckle)[0]
+        with self._ticked:
+            wanted, self._squeeze = (*goal.request.command.position, self.knuckle)[0], None
         target, sent_at, stalled = self.knuckle, self._tick(), False
         while not stalled and abs(self.knuckle - wanted) > 0.01 and not goal.is_cancel_requested:
             now, next_target = self._tick(), self.knuckle + float(np.clip(wanted - self.knuckle, -SQUEEZE, SQUEEZE))
@@ -112,6 +118,7 @@ class GazeboControllers:
                 self._send("gripper", target)
                 sent_at = now
             stalled = now - sent_at > STALL_TIME
+        self._squeeze = (target, wanted) if stalled and wanted > target else None
         (goal.canceled if goal.is_cancel_requested else goal.succeed)()
         state = JointState(name=[DriverSettings.gripper_joint], position=[self.knuckle])
         return ParallelGripperCommand.Result(
