@@ -18,8 +18,9 @@ from ortho_recognition.manipulation.tabletop import RefusalError, SeenObject, Ta
 from ortho_recognition.manipulation.timing import timed
 from ortho_recognition.settings import boxes
 
-HEADINGS = np.radians([0, 25, -25, 50, -50, 75, -75, 100, -100])  # from the line out of the base
-GRASP_SHARES = (0.45, 0.55)  # of the bottle's height: on its body, under the shoulder
+# From the line out of the base: a coarse sweep, then the gaps in it.
+HEADINGS = np.radians([0, 25, -25, 50, -50, 75, -75, 100, -100, 12, -12, 37, -37, 62, -62, 87, -87])
+GRASP_SHARE = 0.45  # of the bottle's height, near its centre of mass; held higher, it twists out when tilted
 LOWEST_GRASP = 0.09  # metres over the table, for the wrist to clear it
 STAND_OFF = 0.09
 CLEARANCES = (0.035, 0.07)  # from a cup's rim to the bottle
@@ -72,8 +73,8 @@ class _Search:
         if hit := self._obstacles.hit(home[None]):
             raise RefusalError(f"where it stands, the arm is too near to {hit}")
         bottle, blocked = self._bottle, ""
-        for share, turn in product(GRASP_SHARES, HEADINGS):
-            height = max(share * bottle.box.size[2], LOWEST_GRASP)
+        height = max(GRASP_SHARE * bottle.box.size[2], LOWEST_GRASP)
+        for turn in HEADINGS:
             grasp = np.array([*bottle.box.centre[:2], bottle.bottom + height, _bearing(bottle) + turn, 0])
             for reaching in self._ways_to_grasp(grasp, home):
                 if carrying := self._carry(grasp, reaching[-1].path[-1], cups):

@@ -236,6 +236,17 @@ def test_a_controller_that_stops_short_does_not_get_the_gripper_opened():
     assert len(puppet.grips) == 1
 
 
+def test_a_bottle_lost_in_mid_pour_serves_no_cup():
+    def lose(puppet):
+        if puppet.referee.tilt > 60:
+            puppet._knuckle = 0.79
+
+    plan, poured = plan_drink(ARM, usual(), HOME, SETTINGS), []
+    with pytest.raises(RefusalError, match="slipped"):
+        execute(plan, puppet := Puppet(layout(0), stop=lose), SETTINGS, lambda *_: None, poured)
+    assert not poured and len(puppet.grips) == 1
+
+
 def test_a_missed_grasp_stops_it_on_the_spot():
     with pytest.raises(RefusalError, match="grasp missed"):
         perform(plan_drink(ARM, usual(), HOME, SETTINGS), puppet := Puppet(layout(0), grasp_knuckle=0.79))
