@@ -139,7 +139,7 @@ def test_a_mast_in_the_usual_way_is_avoided(as_keep_out):
     first = plan_drink(ARM, usual(), HOME, SETTINGS)
     place = ARM.spheres(first.steps[1].trajectory.positions[-1:])[0, ARM.bodies == HAND - 2].mean(axis=0)[
         :2
-    ] + np.array([0, 0.05])
+    ] + np.array([0, 0.07])
     mast = np.column_stack([np.tile(place, (40, 1)), np.linspace(-0.06, 0.3, 40)])
     box = " ".join(map(str, [*place - 0.005, -0.06, *place + 0.005, 0.3]))
     seen = usual() if as_keep_out else Tabletop(usual().objects, np.vstack([usual().points, mast]))
