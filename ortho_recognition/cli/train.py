@@ -57,12 +57,7 @@ def add_commands(commands: Any) -> None:
         )
         parser.add_argument("--resume", action="store_true", help="Go on from the checkpoint in the output folder")
     parser = add(
-        "segmenter",
-        "What merges patches into objects",
-        segmenter,
-        epochs=12,
-        generated=3000,
-        of_what="scenes",
+        "segmenter", "What merges patches into objects", segmenter, epochs=12, generated=3000, of_what="scenes"
     )
     parser.add_argument("data", nargs="?", type=Path, help="A depth folder with labels")
     add("calibration", "Every model's confidence and unknown rule", calibration, epochs=0, generated=30, of_what=shapes)

@@ -36,7 +36,7 @@ def large_message_advice() -> str:
 
 def tune_for_streaming() -> None:
     """For a process that sends or takes camera frames. Whatever the user has set is left alone."""
-    if not any(name in os.environ for name in PROFILE_VARIABLES):
+    if not _has_profile():
         os.environ[profile_variable()] = str(LARGE_MESSAGE_PROFILE)
     # Each node gets one core's worth of threads; idle ones would spin on the other node's core.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
@@ -46,7 +46,7 @@ def tune_for_streaming() -> None:
 
 def tune_for_talking() -> None:
     """For a short-lived client, which the burst of discovery would otherwise overflow and hold up for seconds."""
-    if not any(name in os.environ for name in PROFILE_VARIABLES):
+    if not _has_profile():
         os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "DEFAULT?sockets_size=4MB")
 
 
@@ -72,3 +72,7 @@ def isolate(scratch: Path) -> None:
 
 def is_isolated() -> bool:
     return os.environ.get(profile_variable()) == str(LOOPBACK_PROFILE)
+
+
+def _has_profile() -> bool:
+    return any(name in os.environ for name in PROFILE_VARIABLES)
