@@ -28,6 +28,13 @@ def test_one_whole_episode(gazebo, tmp_path):
     assert cv2.VideoCapture(str(tmp_path / "film.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 20
 
 
+def test_a_bottle_grasped_two_degrees_askew_does_not_turn_in_the_fingers(gazebo):
+    with episode({"seed": 3003, "headless": True, "tool_twist": 0.035}) as (client, referee):
+        result = serve(client, print)
+        assert result.success, result.message
+        assert referee.verdict()["success"], referee.verdict()
+
+
 def test_a_cancel_in_mid_pour_rights_the_bottle_and_keeps_hold_of_it(gazebo):
     with episode({"seed": 103, "headless": True, "model": "vae"}) as (client, referee):
         result = serve(client, lambda step: step.startswith("pour") and eventually(lambda: referee.tilt > 50))

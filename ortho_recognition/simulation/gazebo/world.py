@@ -16,6 +16,7 @@ from ortho_recognition.simulation.mesh import Mesh
 CAMERA_RATE = 2  # Hz: software rendering takes most of a tenth of a second for a frame
 MASSES = {"bottle": 0.5, "cup": 0.15, "vase": 0.6}  # kg
 KNUCKLES = ("finger_joint", "right_outer_knuckle_joint")
+PAD_PLAY = 0.1  # radians
 # For each joint: position gain, velocity gain and largest torque.
 GAINS = ((3000, 60, 150), (10000, 200, 150), (6000, 80, 150), (800, 6, 28), (500, 4, 28), (60, 0.4, 28))
 OPTICAL_TO_X_FORWARD = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
@@ -141,6 +142,7 @@ def _robot(folder: Path) -> str:
             "cmd_min": -0.8,
         }
         plugins += _plugin("joint-position-controller", "JointPositionController", _tags(**options))
+    _let_pads_seat(urdf)
     controls = "".join(
         _tags(joint_name=name, initial_position=0, position_p_gain=p, position_i_gain=3 * p, velocity_p_gain=d)
         + "".join(
@@ -152,6 +154,19 @@ def _robot(folder: Path) -> str:
     plugins += _plugin("joint-trajectory-controller", "JointTrajectoryController", controls, topic="/trajectory")
     ElementTree.ElementTree(urdf).write(file := folder / "robot.urdf")
     return f"<include>{_tags(uri=file, name='ur5e', pose=f'0 0 {BASE_HEIGHT} 0 0 0')}{plugins}</include>"
+
+
+def _let_pads_seat(urdf: ElementTree.Element) -> None:
+    """Each pad rocks until it lies along the bottle, as rubber would yield.
+
+    Rigid pads that meet it askew lock on one corner each, and the bottle swings between those as on a hinge.
+    """
+    inertial = _tags(inertial='<mass value="0.01"/><inertia ixx="1e-5" iyy="1e-5" izz="1e-5" ixy="0" ixz="0" iyz="0"/>')
+    for pad in ("left_inner_finger_pad", "right_inner_finger_pad"):
+        child(urdf, f"link[@name='{pad}']").append(ElementTree.fromstring(inertial))
+        joint = child(urdf, f"joint[@name='{pad}_joint']")
+        joint.set("type", "revolute")
+        ElementTree.SubElement(joint, "limit", lower=str(-PAD_PLAY), upper=str(PAD_PLAY), effort="1", velocity="10")
 
 
 def _roll_pitch_yaw(rotation: Array) -> Array:
