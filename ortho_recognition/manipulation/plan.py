@@ -10,10 +10,11 @@ from ortho_recognition.arrays import Array
 from ortho_recognition.manipulation.arm import Arm
 from ortho_recognition.manipulation.obstacles import Obstacles
 from ortho_recognition.manipulation.settings import DrinkSettings
-from ortho_recognition.manipulation.tabletop import RefusalError, SeenObject, Tabletop
+from ortho_recognition.manipulation.tabletop import MOVED, RefusalError, SeenObject, Tabletop
 from ortho_recognition.manipulation.timing import Trajectory
 
 NEW_POINT_GAP = 0.04  # metres from every point of the first look
+UPPER_PART = 0.7  # of a bottle's height: one that lies does not reach above it
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,15 @@ class Plan:
                 held = step.held
             elif hit := obstacles.hit(step.trajectory.positions, held, reaching_in=True):
                 raise RefusalError(f"since the plan, {hit} has come into the way of '{step.name}'")
+
+    def require_bottle_back(self, now: Tabletop) -> None:
+        """The fingers cannot feel a bottle turn between them, so only a last look shows that it did not."""
+        bottle = self.bottle
+
+        def upper_points(points: Array) -> int:
+            near = np.linalg.norm(points[:, :2] - bottle.box.centre[:2], axis=1) < bottle.radius + MOVED
+            shares = (points[near, 2] - bottle.bottom) / bottle.box.size[2]
+            return int(np.count_nonzero((shares > UPPER_PART) & (shares < 1)))
+
+        if upper_points(now.points) < upper_points(self.seen.points) / 3:
+            raise RefusalError("the bottle is not standing in its place, so it may have slipped and spilled")

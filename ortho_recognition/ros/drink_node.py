@@ -17,6 +17,7 @@ from ortho_recognition.manipulation.obstacles import without_the_arm
 from ortho_recognition.manipulation.plan import Plan
 from ortho_recognition.manipulation.planner import plan_drink
 from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings
+from ortho_recognition.manipulation.tabletop import RefusalError
 from ortho_recognition.ros.callbacks import in_thread
 from ortho_recognition.ros.conversions import vector
 from ortho_recognition.ros.drivers import Drivers
@@ -79,7 +80,12 @@ class ServeADrinkNode(Node):
         require_empty_hand(self._drivers)
         result.executed = True
         execute(plan, self._drivers, self._settings, self._announce, poured)
-        return f"cups served: {len(poured)}{left_out}"
+        served = f"cups served: {len(poured)}{left_out}"
+        try:
+            plan.require_bottle_back(self._tabletop.look())
+        except RefusalError as error:
+            raise RefusalError(f"{served}; but at the last look, {error}") from error
+        return served
 
     def _announce(self, step: str, progress: float) -> None:
         self._goal.publish_feedback(ServeADrink.Feedback(step=step, progress=progress))

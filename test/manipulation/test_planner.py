@@ -222,6 +222,19 @@ def test_changed_objects_or_joints_stop_it_before_it_moves():
     assert not puppet.visited
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_last_look_finds_a_bottle_that_fell_or_strayed(seed):
+    objects = layout(seed)
+    plan, bottle = plan_drink(ARM, look(objects), HOME, SETTINGS), objects["bottle"]
+    plan.require_bottle_back(
+        look(objects | {"bottle": replace(bottle, position=np.add(bottle.position, [0.01, 0, 0]))})
+    )
+    lying = bottle.mesh.moved(rotation=Rotation.from_euler("x", 90, degrees=True).as_matrix()).standing()
+    for changed in (replace(bottle, mesh=lying), replace(bottle, position=np.add(bottle.position, [0, 0.07, 0]))):
+        with pytest.raises(RefusalError, match="not standing in its place"):
+            plan.require_bottle_back(look(objects | {"bottle": changed}))
+
+
 def test_a_keep_out_box_may_be_endless():
     with pytest.raises(RefusalError, match="keep-out box 1"):
         plan_drink(ARM, usual(), HOME, replace(SETTINGS, keep_out="-inf -inf 0.3 inf inf inf"))
