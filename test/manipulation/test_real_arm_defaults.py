@@ -1,13 +1,18 @@
-"""The task node as it is started for a real arm, with no driver behind it."""
+"""The task node as it is started for a real arm, with no arm behind it."""
+
+from contextlib import contextmanager
 
 import numpy as np
+from control_msgs.action import FollowJointTrajectory, ParallelGripperCommand
 from helpers import eventually
+from rclpy.action import ActionServer
 from running import labels, running, system
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
 from ortho_recognition import Recognizer
 from ortho_recognition.manipulation.description import JOINTS
+from ortho_recognition.manipulation.settings import DriverSettings
 from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.drink_client import serve
 from ortho_recognition.ros.qos import latched
@@ -18,26 +23,59 @@ from ortho_recognition.simulation.kinect import Kinect
 from ortho_recognition.sources.messages import OPTICAL_FRAME
 
 
-def test_without_execute_the_plan_is_only_shown_and_stale_input_is_refused(tmp_path):
+@contextmanager
+def task(tmp_path, *arguments):
     with Recognizer(tmp_path / "memory") as recognizer:
         for category, cloud in lessons():
             recognizer.teach(cloud, category)
     options = ("--frame", "base_link", "--workspace", WORKSPACE, "--no-web")
     with (
         system(tmp_path / "memory", *options) as (run, client, camera),
-        running("node", "serve_a_drink", namespace=run.namespace),
+        running("node", "serve_a_drink", *arguments, namespace=run.namespace),
     ):
-        node, plans = client.node, []
+        yield client, camera
+
+
+def stand_at_home(node):
+    states = node.create_publisher(JointState, "/joint_states", 10)
+    every(node, 0.05, lambda: states.publish(JointState(name=JOINTS[::-1], position=HOME[::-1].tolist())))
+    every(node, 0.05, lambda: states.publish(JointState(name=["robotiq_85_left_knuckle_joint"], position=[0.0])))
+
+
+def show_the_table(client, camera):
+    publish_static(client.node, "base_link", OPTICAL_FRAME, CAMERA_ON_BASE)
+    camera.show([Kinect(CAMERA_POSE).shoot([*layout(0).values(), *furniture().values()], np.random.default_rng(0))])
+    labels(client, "bottle", "cup", "cup", "vase")
+
+
+def test_without_execute_the_plan_is_only_shown_and_stale_input_is_refused(tmp_path):
+    with task(tmp_path) as (client, camera):
         assert "/joint_states" in serve(client, print).message
-        states = node.create_publisher(JointState, "/joint_states", 10)
-        every(node, 0.05, lambda: states.publish(JointState(name=JOINTS[::-1], position=HOME[::-1].tolist())))
-        every(node, 0.05, lambda: states.publish(JointState(name=["robotiq_85_left_knuckle_joint"], position=[0.0])))
+        stand_at_home(client.node)
         eventually(lambda: "perception is stale" in serve(client, print).message)
 
-        publish_static(node, "base_link", OPTICAL_FRAME, CAMERA_ON_BASE)
-        node.create_subscription(MarkerArray, "plan", plans.append, latched())
-        camera.show([Kinect(CAMERA_POSE).shoot([*layout(0).values(), *furniture().values()], np.random.default_rng(0))])
-        labels(client, "bottle", "cup", "cup", "vase")
+        plans = []
+        client.node.create_subscription(MarkerArray, "plan", plans.append, latched())
+        show_the_table(client, camera)
         result = serve(client, print)
         assert result.success and not result.executed and result.message.count("pour into cup") == 2
         assert len(eventually(lambda: plans)[0].markers[0].points) > 50
+
+
+def test_a_controller_fault_ends_the_task_with_no_further_goal(tmp_path):
+    goals, Result = [], FollowJointTrajectory.Result
+
+    def fail(goal):
+        goals.append(goal.request)
+        goal.abort()
+        return Result(error_code=Result.PATH_TOLERANCE_VIOLATED, error_string="protective stop")
+
+    with task(tmp_path, "--ros-args", "-p", "execute:=true") as (client, camera):
+        ActionServer(client.node, FollowJointTrajectory, DriverSettings.arm_action, fail)
+        ActionServer(client.node, ParallelGripperCommand, DriverSettings.gripper_action, fail)
+        stand_at_home(client.node)
+        show_the_table(client, camera)
+        result = serve(client, print)
+        assert not result.success and result.executed and "protective stop" in result.message, result.message
+        [goal] = goals
+        assert max(np.abs(point.velocities).max() for point in goal.trajectory.points) <= 0.25
