@@ -28,7 +28,9 @@ def normalised(file: Path, scratch: Path, namespace: str) -> Path:
                 continue
             # Each node refuses a name that it lacks, so a wildcard's settings go only to those that have them.
             takers = [name for name, groups in NODE_GROUPS.items() if any(key in vars(group()) for group in groups)]
-            for taker in [node] if "*" not in node else takers or ["*"]:
+            takers = [node] if "*" not in node else takers or ["*"]
+            # A replayed folder must leave out its own scale when perception applies the user's.
+            for taker in takers + ["replay"] * (key == "metres_per_unit"):
                 sections.setdefault(f"/**/{taker}", {"ros__parameters": {}})["ros__parameters"][key] = value
     (copy := scratch / "parameters.yaml").write_text(
         yaml.safe_dump(sections or {"/**": {"ros__parameters": {"use_sim_time": False}}})

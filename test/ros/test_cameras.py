@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import eventually, lineup, ortho
 from rclpy.qos import qos_profile_sensor_data
-from recordings import LINEUP_POSE, camera_entries, moving_pose, write_bag
+from recordings import LINEUP_POSE, camera_entries, moving_pose, write_bag, write_depth_folder
 from rosgraph_msgs.msg import Clock
 from running import diagnosis, ids_in_view, labels, new_namespace, refused, running, system
 from sensor_msgs.msg import PointCloud2
@@ -143,6 +143,13 @@ def test_the_doctor_relays_a_running_nodes_qos_mismatch():
         stream_cloud(client, qos_profile_sensor_data)
         diagnosis(client, "QoS mismatch")
         assert "QoS mismatch" in ortho("doctor", "--namespace", run.namespace).stdout
+
+
+def test_a_scale_in_a_parameter_file_replaces_a_replayed_folders_own(tmp_path):
+    write_depth_folder(tmp_path, lineup()[:1])
+    (file := tmp_path / "parameters.yaml").write_text("perception: {ros__parameters: {metres_per_unit: 0.001}}")
+    with running("run", tmp_path, "--params", file, "--no-web") as run, Client(run.namespace, patience=30) as client:
+        assert len(ids_in_view(client, 3)) == 3
 
 
 def test_a_looping_bag_with_moving_transforms_on_simulated_time(tmp_path):
