@@ -26,16 +26,22 @@ def normalised(file: Path, scratch: Path, namespace: str) -> Path:
         for key, value in parameters.items():
             if value is None:  # left blank, which ROS would take for the text "null"
                 continue
-            # Each node refuses a name that it lacks, so a wildcard's settings go only to those that have them.
-            takers = [name for name, groups in NODE_GROUPS.items() if any(key in vars(group()) for group in groups)]
-            takers = [node] if "*" not in node else takers or ["*"]
-            # A replayed folder must leave out its own scale when perception applies the user's.
-            for taker in takers + ["replay"] * (key == "metres_per_unit"):
+            for taker in _takers(node, key):
                 sections.setdefault(f"/**/{taker}", {"ros__parameters": {}})["ros__parameters"][key] = value
     (copy := scratch / "parameters.yaml").write_text(
         yaml.safe_dump(sections or {"/**": {"ros__parameters": {"use_sim_time": False}}})
     )
     return copy
+
+
+def _takers(node: str, key: str) -> list[str]:
+    takers = [node]
+    if "*" in node:
+        # Each node refuses a name that it lacks, so a wildcard's settings go only to those that have them.
+        owners = [name for name, groups in NODE_GROUPS.items() if any(key in vars(group()) for group in groups)]
+        takers = owners or ["*"]
+    # A replayed folder must leave out its own scale when perception applies the user's.
+    return [*takers, "replay"] if key == "metres_per_unit" else takers
 
 
 def _sections(content: Any, name: str, file: Path) -> list[tuple[str, dict[str, Any]]]:
