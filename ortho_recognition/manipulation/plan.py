@@ -53,7 +53,7 @@ class Plan:
                 raise RefusalError(f"since the plan, {hit} has come into the way of '{step.name}'")
 
     def require_bottle_back(self, now: Tabletop) -> None:
-        """The fingers cannot feel a bottle turn between them, so only a last look shows that it did not."""
+        """The fingers cannot feel a bottle turn between them. One that then falls or strays shows in a last look."""
         bottle = self.bottle
 
         def upper_points(points: Array) -> int:

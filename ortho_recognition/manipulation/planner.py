@@ -20,7 +20,7 @@ from ortho_recognition.settings import boxes
 
 # From the line out of the base: a coarse sweep, then the gaps in it.
 HEADINGS = np.radians([0, 25, -25, 50, -50, 75, -75, 100, -100, 12, -12, 37, -37, 62, -62, 87, -87])
-GRASP_SHARE = 0.45  # of the bottle's height, near its centre of mass and well under its shoulder
+GRASP_SHARE = 0.45  # of the bottle's height, near its centre of mass; at its shoulder, it slips when tilted
 LOWEST_GRASP = 0.09  # metres over the table, for the wrist to clear it
 STAND_OFF = 0.09
 CLEARANCES = (0.035, 0.07)  # from a cup's rim to the bottle
