@@ -27,6 +27,7 @@ lint: $(DONE)/test
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 benchmark: setup-test
 	. .venv/bin/activate && PYTHONPATH=test:$$PYTHONPATH python benchmarks/$(NAME).py $(ARGS)

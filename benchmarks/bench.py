@@ -7,8 +7,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from ortho_recognition.allocator import keep_freed_memory
 from ortho_recognition.ros.environment import isolate
+from ortho_recognition.runtime.allocator import keep_freed_memory
 
 
 @contextmanager

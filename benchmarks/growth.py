@@ -12,15 +12,15 @@ from helpers import shoot
 from recordings import camera_entries, write_bag
 
 from ortho_recognition import Frame, Pipeline, Recognizer, Segmenter
+from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
+from ortho_recognition.io.files.geometry import read_geometry
+from ortho_recognition.io.files.pcd import write_pcd
+from ortho_recognition.io.recordings.playback import recorded_frames
+from ortho_recognition.io.recordings.recording import open_recording
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.simulation.kinect import Body, Kinect, looking_at
-from ortho_recognition.simulation.mesh import cuboid
 from ortho_recognition.simulation.scenes import sweep
-from ortho_recognition.sources.geometry_files import read_geometry
-from ortho_recognition.sources.pcd import write_pcd
-from ortho_recognition.sources.playback import recorded_frames
-from ortho_recognition.sources.recording import open_recording
 
 
 def peak_megabytes(work):
@@ -38,9 +38,9 @@ def kilobytes(name):
 
 def cases(folder, times):
     recognizer, segment = Recognizer(), Segmenter().segment
-    [shot] = sweep(5, 1, 7, round(640 * times**0.5), round(480 * times**0.5))
-    points, colors = shot.frame().points.reshape(-1, 3), shot.colors.reshape(-1, 3)
-    yield "Segment a depth image of 307,200 pixels", lambda: segment(shot.frame()).objects
+    [rgbd] = sweep(5, 1, 7, round(640 * times**0.5), round(480 * times**0.5))
+    points, colors = rgbd.frame().points.reshape(-1, 3), rgbd.colors.reshape(-1, 3)
+    yield "Segment a depth image of 307,200 pixels", lambda: segment(rgbd.frame()).objects
     yield "Segment a cloud of 307,200 points", lambda: segment(Frame.from_points(points, colors)).objects
 
     block, camera = cuboid(0.05, 0.05, 0.07).painted((200, 60, 60)), Kinect(looking_at((0, 0, 0), 1.3, 1, -np.pi / 2))

@@ -18,17 +18,17 @@ from recordings import camera_entries, write_bag, write_depth_folder
 from running import ids_in_view, system
 
 from ortho_recognition import Pipeline, Recognizer, Segmenter
+from ortho_recognition.datasets.dataset import Dataset
+from ortho_recognition.datasets.importing import import_datasets
+from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
-from ortho_recognition.recognition.importing import import_datasets
-from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.io.files.pcd import write_pcd
+from ortho_recognition.io.recordings.playback import recorded_frames
+from ortho_recognition.io.recordings.recording import open_recording
+from ortho_recognition.recognition.memory.memory import Memory
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.conversions import cloud_message
 from ortho_recognition.simulation.scenes import sweep
-from ortho_recognition.sources.dataset_settings import DatasetSettings
-from ortho_recognition.sources.datasets import Dataset
-from ortho_recognition.sources.pcd import write_pcd
-from ortho_recognition.sources.playback import recorded_frames
-from ortho_recognition.sources.recording import open_recording
 
 INTERFACES = ("Library", "Command line", "ROS", "Web")
 NAME = "category 1"
@@ -60,22 +60,22 @@ SIZES = (Size(5, (640, 480), 10, 0), Size(20, (1280, 720), 200, 4))
 
 
 def make_inputs(folder, size):
-    shots = sweep(size.objects, 30, 4242, *size.resolution)
+    rgbd_images = sweep(size.objects, 30, 4242, *size.resolution)
     fill_memory(folder / "memory", size.categories, example_maker(size.categories), ModelSettings())
-    write_bag(folder / "bag", camera_entries(shots, 30))
-    write_depth_folder(folder / "frames", shots)
-    frame = shots[0].frame()
-    write_pcd(folder / "frame.pcd", frame.points, shots[0].colors)
-    cloud = trimesh.PointCloud(frame.points.reshape(-1, 3), shots[0].colors.reshape(-1, 3))
+    write_bag(folder / "bag", camera_entries(rgbd_images, 30))
+    write_depth_folder(folder / "frames", rgbd_images)
+    frame = rgbd_images[0].frame()
+    write_pcd(folder / "frame.pcd", frame.points, rgbd_images[0].colors)
+    cloud = trimesh.PointCloud(frame.points.reshape(-1, 3), rgbd_images[0].colors.reshape(-1, 3))
     cloud.export(folder / "frame.ply", encoding="ascii")
     teapot = trimesh.Trimesh((mesh := body("teapot").mesh).vertices, mesh.faces)
     for _ in range(size.mesh_subdivisions):
         teapot = teapot.subdivide()
     teapot.export(folder / "teapot.stl")
-    return shots
+    return rgbd_images
 
 
-def through_the_library(folder, shots):
+def through_the_library(folder, rgbd_images):
     yield "Start", milliseconds(lambda: Recognizer(folder / "memory").close(), 3)
     with Recognizer(folder / "memory") as recognizer:
 
@@ -90,9 +90,9 @@ def through_the_library(folder, shots):
 
         for feature, source in SOURCES.items():
             yield feature, milliseconds(partial(detect, source), 3)
-        pipeline, frames = Pipeline(recognizer), itertools.cycle(shots + shots[::-1])
+        pipeline, frames = Pipeline(recognizer), itertools.cycle(rgbd_images + rgbd_images[::-1])
         yield "Objects in view", milliseconds(lambda: pipeline.process(next(frames).frame()), 60)
-        cloud = Segmenter().segment(shots[0].frame()).objects[0]
+        cloud = Segmenter().segment(rgbd_images[0].frame()).objects[0]
         yield "Recognise a cloud", milliseconds(lambda: recognizer.ask(cloud))
         yield "List categories", milliseconds(recognizer.categories)
         yield "List lessons", milliseconds(lambda: recognizer.memory.lessons(NAME))
@@ -132,14 +132,14 @@ def through_commands_on_files(folder):
     yield "Merge or export", milliseconds(command("memory", "export", folder / "copy.sqlite"), 1)
 
 
-def through_running_nodes(folder, shots):
+def through_running_nodes(folder, rgbd_images):
     start = time.perf_counter()
     with system(shutil.copy(folder / "memory", folder / "live")) as (run, client, camera):
         eventually(lambda: run.log.count("ready") == 3, pause=0.01)
         yield "ROS", "Start", 1000 * (time.perf_counter() - start)
-        camera.show(shots[:1])
+        camera.show(rgbd_images[:1])
         seen, url = ids_in_view(client, len(client.objects(lambda m: m.objects).objects))[0], run.url()
-        cloud = cloud_message(Segmenter().segment(shots[0].frame()).objects[0])
+        cloud = cloud_message(Segmenter().segment(rgbd_images[0].frame()).objects[0])
 
         def post(service, **fields):
             assert (
@@ -194,11 +194,11 @@ def main():
     with scratch_folder() as scratch:
         for number, size in enumerate(SIZES):
             (folder := scratch / str(number)).mkdir()
-            shots = make_inputs(folder, size)
+            rgbd_images = make_inputs(folder, size)
             for interface, feature, value in itertools.chain(
-                (("Library", *timed) for timed in through_the_library(folder, shots)),
+                (("Library", *timed) for timed in through_the_library(folder, rgbd_images)),
                 (("Command line", *timed) for timed in through_commands_on_files(folder)),
-                through_running_nodes(folder, shots),
+                through_running_nodes(folder, rgbd_images),
             ):
                 print(number, interface, feature, figure(value), file=sys.stderr)
                 cells[feature][interface].append(figure(value))

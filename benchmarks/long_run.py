@@ -10,10 +10,10 @@ from recordings import camera_entries, write_bag
 from running import refused, running
 
 from ortho_recognition.evaluation.meters import resident_megabytes
+from ortho_recognition.io.recordings.depth_folder import DepthFolder
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.ros.client import Client
 from ortho_recognition.simulation.scenes import sweep
-from ortho_recognition.sources.depth_folder import DepthFolder
 
 LESSON_INTERVAL = 5  # seconds
 NODES = ("recognition", "replay", "perception", "web")  # in the order of their start
@@ -42,8 +42,8 @@ def minutes_of(run, client, minutes):
 def main(minutes=20, source=None):
     with scratch_folder() as scratch:
         folder = source and DepthFolder(Path(source))
-        shots = map(folder.shot, folder.names) if folder else sweep(5, 90, 11)
-        write_bag(scratch / "bag", camera_entries(shots, 30))
+        rgbd_images = map(folder.rgbd, folder.names) if folder else sweep(5, 90, 11)
+        write_bag(scratch / "bag", camera_entries(rgbd_images, 30))
         with (
             running("run", scratch / "bag", "--loop", "--port", 0) as run,
             Client(run.namespace, patience=60) as client,

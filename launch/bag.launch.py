@@ -1,9 +1,9 @@
 """Perception, recognition and the teacher's page, on a recording."""
 
-from ortho_recognition.errors import InputError
-from ortho_recognition.ros.launching import describe
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.ros.launching.description import describe
+from ortho_recognition.ros.launching.system import plan_system
 from ortho_recognition.ros.node_settings import ReplaySettings
-from ortho_recognition.ros.system import plan_system
 
 
 def plan(values):

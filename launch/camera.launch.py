@@ -1,8 +1,8 @@
 """Perception, recognition and the teacher's page, on a camera whose driver is already running."""
 
-from ortho_recognition.ros.launching import describe
-from ortho_recognition.ros.system import plan_system
-from ortho_recognition.sources.topics import PRESETS
+from ortho_recognition.io.messages.topics import PRESETS
+from ortho_recognition.ros.launching.description import describe
+from ortho_recognition.ros.launching.system import plan_system
 
 
 def generate_launch_description():

@@ -1,9 +1,11 @@
 """serve_a_drink. With sim:=true it runs once in Gazebo. Otherwise it waits for `ortho serve-a-drink`."""
 
-from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings, WorldSettings
-from ortho_recognition.ros.launching import describe, simulation
-from ortho_recognition.ros.system import NodePlan, changed, plan_system
-from ortho_recognition.sources.topics import PRESETS
+from ortho_recognition.io.messages.topics import PRESETS
+from ortho_recognition.manipulation.arm.settings import DriverSettings
+from ortho_recognition.manipulation.drink.settings import DrinkSettings
+from ortho_recognition.ros.launching.description import describe, simulation
+from ortho_recognition.ros.launching.system import NodePlan, changed, plan_system
+from ortho_recognition.simulation.gazebo.settings import WorldSettings
 
 
 def plan(values):

@@ -5,9 +5,10 @@ from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ortho_recognition.cloud import ObjectCloud
-    from ortho_recognition.errors import OrthoError
-    from ortho_recognition.learners.answer import Answer
+    from ortho_recognition.core.answer import Answer
+    from ortho_recognition.core.cloud import ObjectCloud
+    from ortho_recognition.core.errors import OrthoError
+    from ortho_recognition.core.photo import Photo
     from ortho_recognition.perception.frame import Frame
     from ortho_recognition.perception.segmenter import Segmenter
     from ortho_recognition.pipeline import Pipeline
@@ -16,13 +17,14 @@ if TYPE_CHECKING:
 # A checkout that shadows a colcon install must still find the generated msg and srv packages.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
-__all__ = ["Answer", "Frame", "ObjectCloud", "OrthoError", "Pipeline", "Recognizer", "Segmenter"]
+__all__ = ["Answer", "Frame", "ObjectCloud", "OrthoError", "Photo", "Pipeline", "Recognizer", "Segmenter"]
 
 _HOMES = {
-    "Answer": "learners.answer",
+    "Answer": "core.answer",
     "Frame": "perception.frame",
-    "ObjectCloud": "cloud",
-    "OrthoError": "errors",
+    "ObjectCloud": "core.cloud",
+    "OrthoError": "core.errors",
+    "Photo": "core.photo",
     "Pipeline": "pipeline",
     "Recognizer": "recognition.recognizer",
     "Segmenter": "perception.segmenter",

@@ -1,8 +1,8 @@
 """From camera frames to named objects, in one process and without ROS."""
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.errors import require_type, unknown_choice
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import require_type, unknown_choice
 from ortho_recognition.perception.frame import Frame, require_frame
 from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
 from ortho_recognition.perception.settings import SceneSettings

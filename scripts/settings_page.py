@@ -2,9 +2,9 @@
 
 import dataclasses
 
+from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.recognition.model_settings import AutoencoderSettings
 from ortho_recognition.ros.node_settings import NODE_GROUPS
-from ortho_recognition.sources.dataset_settings import DatasetSettings
 
 SECTIONS = {
     **{f"{name} node": groups for name, groups in NODE_GROUPS.items()},

@@ -32,8 +32,8 @@ def dataset(tmp_path_factory):
     """A folder a category: eight generated views each of four kinds of object, z up."""
     from helpers import KINDS, views
 
-    from ortho_recognition.arrays import basis_around
-    from ortho_recognition.sources.pcd import write_pcd
+    from ortho_recognition.core.arrays import basis_around
+    from ortho_recognition.io.files.pcd import write_pcd
 
     root = tmp_path_factory.mktemp("kitchen")
     for kind in KINDS:

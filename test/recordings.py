@@ -1,4 +1,4 @@
-"""Write generated shots as the recordings that users bring."""
+"""Write generated images as the recordings that users bring."""
 
 import json
 
@@ -7,34 +7,34 @@ from helpers import kinect
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ortho_recognition.arrays import quaternion_of
-from ortho_recognition.sources import messages, topics
-from ortho_recognition.sources.images import encode_image
+from ortho_recognition.core.arrays import quaternion_of
+from ortho_recognition.io.messages import builders, topics
+from ortho_recognition.io.messages.images import encode_image
 
 LINEUP_POSE = kinect(elevation=35, distance=1.1).pose
-TYPES = messages.typestore().types
+TYPES = builders.typestore().types
 
 
-def write_depth_folder(path, shots):
+def write_depth_folder(path, rgbd_images):
     """Shots of one camera, with depth in millimetres."""
     path.mkdir(parents=True, exist_ok=True)
-    K = shots[0].K
+    K = rgbd_images[0].K
     (path / "camera.json").write_text(json.dumps({"fx": K[0, 0], "fy": K[1, 1], "cx": K[0, 2], "cy": K[1, 2]}))
-    for number, shot in enumerate(shots):
-        (path / f"{number}-depth.png").write_bytes(encode_image(np.round(shot.depth * 1000).astype(np.uint16), ".png"))
-        (path / f"{number}-color.jpg").write_bytes(encode_image(shot.colors, ".jpg"))
-        (path / f"{number}-label.png").write_bytes(encode_image(shot.labels, ".png"))
+    for number, rgbd in enumerate(rgbd_images):
+        (path / f"{number}-depth.png").write_bytes(encode_image(np.round(rgbd.depth * 1000).astype(np.uint16), ".png"))
+        (path / f"{number}-color.jpg").write_bytes(encode_image(rgbd.colors, ".jpg"))
+        (path / f"{number}-label.png").write_bytes(encode_image(rgbd.labels, ".png"))
 
 
-def camera_entries(shots, rate=10, compressed=False):
+def camera_entries(rgbd_images, rate=10, compressed=False):
     """(seconds, topic, message) from 5 s on: depth in millimetres, and colour that comes after it."""
-    for number, shot in enumerate(shots):
-        header, depth = messages.header(time := 5 + number / rate), np.round(1000 * shot.depth).astype(np.uint16)
-        parts = messages.camera_messages(header, depth, shot.K, shot.colors)
+    for number, rgbd in enumerate(rgbd_images):
+        header, depth = builders.header(time := 5 + number / rate), np.round(1000 * rgbd.depth).astype(np.uint16)
+        parts = builders.camera_messages(header, depth, rgbd.K, rgbd.colors)
         if compressed:
             for role, name, data in (
                 ("depth", "16UC1; compressedDepth png", bytes(12) + encode_image(depth, ".png")),
-                ("color", "rgb8; jpeg compressed bgr8", encode_image(shot.colors, ".jpg")),
+                ("color", "rgb8; jpeg compressed bgr8", encode_image(rgbd.colors, ".jpg")),
             ):
                 parts[role] = TYPES[topics.COMPRESSED](header, name, np.frombuffer(data, np.uint8))
         yield time, "/cam/depth/image" + "/compressedDepth" * compressed, parts["depth"]
@@ -46,7 +46,7 @@ def moving_pose(pose, time):
     """The camera's pose in `world`, as an entry."""
     make = {name.rpartition("/")[2]: value for name, value in TYPES.items() if name.startswith("geometry_msgs")}
     transform = make["Transform"](make["Vector3"](*pose[:3, 3]), make["Quaternion"](*quaternion_of(pose[:3, :3])))
-    stamped = make["TransformStamped"](messages.header(time, "world"), messages.OPTICAL_FRAME, transform)
+    stamped = make["TransformStamped"](builders.header(time, "world"), builders.OPTICAL_FRAME, transform)
     return time, "/tf", TYPES[topics.TF]([stamped])
 
 
@@ -56,7 +56,7 @@ def static_pose(pose):
 
 def write_bag(path, entries, kind="mcap", damaged=()):
     """Entries whose index is in `damaged` are cut short."""
-    store, old, connections = messages.typestore(), get_typestore(Stores.ROS1_NOETIC), {}
+    store, old, connections = builders.typestore(), get_typestore(Stores.ROS1_NOETIC), {}
     old.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", topics.TF))
     plugin = rosbag2.StoragePlugin.MCAP if kind == "mcap" else rosbag2.StoragePlugin.SQLITE3
     with rosbag1.Writer(path) if kind == "bag" else rosbag2.Writer(path, version=9, storage_plugin=plugin) as writer:

@@ -84,7 +84,7 @@ def ids_in_view(client, count):
 
 def refused(client, service, **fields):
     """The refusal's message, or nothing."""
-    from ortho_recognition.errors import InputError
+    from ortho_recognition.core.errors import InputError
 
     try:
         client.call(service, **fields)

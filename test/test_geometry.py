@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from ortho_recognition import ObjectCloud, OrthoError
-from ortho_recognition.arrays import basis_around, quaternion_of, rotation_of, yaw_rotation
-from ortho_recognition.cloud import MAX_POINTS
-from ortho_recognition.encoders.shape import describe_shape, symmetries
-from ortho_recognition.simulation.mesh import cuboid
+from ortho_recognition.core.arrays import basis_around, quaternion_of, rotation_of, yaw_rotation
+from ortho_recognition.core.cloud import MAX_POINTS
+from ortho_recognition.core.mesh import cuboid
+from ortho_recognition.recognition.encoders.shape import describe_shape, symmetries
+from ortho_recognition.recognition.views.object_frame import align
+from ortho_recognition.recognition.views.projection import three_views
 from ortho_recognition.simulation.shapes import SHAPES, generate
-from ortho_recognition.views.object_frame import align
-from ortho_recognition.views.projection import three_views
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -4,17 +4,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.allocator import keep_freed_memory
-from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.options import Arguments, Commands, at_least, command
 from ortho_recognition.cli.output import show_figures
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.environment import isolate, tune_for_streaming
+from ortho_recognition.runtime.allocator import keep_freed_memory
 
 GENERATED_FRAMES = 30
 RESOLUTIONS = {"640x480": (640, 480), "1280x720": (1280, 720)}
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = command(
         commands, "benchmark", "Time each stage beside the Open3D and PyTorch baseline", benchmark, ModelSettings
     )
@@ -38,10 +38,10 @@ def benchmark(arguments: Arguments) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             isolate(Path(scratch))
             tune_for_streaming()
-            from ortho_recognition.ros.live_benchmark import benchmark_live
+            from ortho_recognition.ros.replay.live_benchmark import benchmark_live
 
             figures = benchmark_live(
-                _shots(arguments),
+                _rgbd_images(arguments),
                 settings,
                 arguments.live == "points",
                 arguments.page,
@@ -56,16 +56,16 @@ def benchmark(arguments: Arguments) -> None:
         figures = (
             benchmark_memory(arguments.categories, settings)
             if arguments.categories
-            else benchmark_frames(_shots(arguments), settings)
+            else benchmark_frames(_rgbd_images(arguments), settings)
         )
     show_figures(arguments, figures)
 
 
-def _shots(arguments: Arguments) -> list[Any]:
+def _rgbd_images(arguments: Arguments) -> list[Any]:
+    from ortho_recognition.io.recordings.depth_folder import DepthFolder
     from ortho_recognition.simulation.scenes import sweep
-    from ortho_recognition.sources.depth_folder import DepthFolder
 
     if arguments.source is None:
         return sweep(arguments.objects, GENERATED_FRAMES, 0, *RESOLUTIONS[arguments.resolution])
     folder = DepthFolder(arguments.source)
-    return [folder.shot(name) for name in folder.names[:300]]
+    return [folder.rgbd(name) for name in folder.names[:300]]

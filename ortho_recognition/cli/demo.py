@@ -6,21 +6,21 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, command
+from ortho_recognition.cli.options import Arguments, Commands, command
 from ortho_recognition.cli.output import answer_text
 from ortho_recognition.cli.prepare import prepare
-from ortho_recognition.errors import InputError, UnavailableError
+from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.environment import isolate
-from ortho_recognition.ros.processes import QUIET, Processes
-from ortho_recognition.ros.system import plan_system
+from ortho_recognition.ros.launching.processes import QUIET, Processes
+from ortho_recognition.ros.launching.system import plan_system
 
 # Left to right. The second table holds other objects of the same kinds, and one that is never taught.
 TABLES = (("mug", "bowl", "can", "box"), ("box", "can", "teapot", "mug", "bowl"))
 SETTLING_FRAMES = 8
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = command(commands, "demo", "Teach, ask and correct on a generated table", demo, ModelSettings, prints=False)
     parser.add_argument(
         "--picture", type=Path, default=Path("demo.png"), help="Where to save it (default: %(default)s)"
@@ -58,9 +58,9 @@ def _settled_objects(client: Any, count: int) -> list[Any]:
 def _lesson(client: Any, picture: Path) -> None:
     from sensor_msgs.msg import Image
 
+    from ortho_recognition.io.messages.images import decode_color, encode_image
     from ortho_recognition.ros.camera_output import GeneratedCamera
     from ortho_recognition.simulation.scenes import lineup
-    from ortho_recognition.sources.images import decode_color, encode_image
 
     camera = GeneratedCamera(client.node, "camera")
 

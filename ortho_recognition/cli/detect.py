@@ -4,15 +4,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.allocator import keep_freed_memory
-from ortho_recognition.cli.options import Arguments, command
+from ortho_recognition.cli.options import Arguments, Commands, command
 from ortho_recognition.cli.output import object_record, object_table, show
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
-from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
+from ortho_recognition.recognition.memory.settings import MemorySettings
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.runtime.allocator import keep_freed_memory
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     about = "Find and name the objects in a recording, without ROS"
     parser = command(commands, "detect", about, detect, MemorySettings, ModelSettings, CameraSettings, SceneSettings)
     parser.add_argument("source", type=Path, help="A bag, a depth folder, or a PCD or PLY file")
@@ -20,9 +21,10 @@ def add_commands(commands: Any) -> None:
 
 
 def detect(arguments: Arguments) -> int:
-    from ortho_recognition import Pipeline, Recognizer
-    from ortho_recognition.sources.playback import recorded_frames
-    from ortho_recognition.sources.recording import open_recording
+    from ortho_recognition.io.recordings.playback import recorded_frames
+    from ortho_recognition.io.recordings.recording import open_recording
+    from ortho_recognition.pipeline import Pipeline
+    from ortho_recognition.recognition.recognizer import Recognizer
 
     keep_freed_memory()
     camera = CameraSettings.taken_from(vars(arguments))
@@ -53,9 +55,9 @@ def detect(arguments: Arguments) -> int:
 
 
 def _process(pipeline: Any, recorded: Any, pictures: Path | None) -> dict[str, Any]:
-    from ortho_recognition.arrays import quaternion_of
+    from ortho_recognition.core.arrays import quaternion_of
+    from ortho_recognition.io.messages.images import encode_image
     from ortho_recognition.perception.picture import labelled_picture
-    from ortho_recognition.sources.images import encode_image
 
     result = {"name": recorded.name, "success": False, "problem": recorded.problem, "objects": []}
     if recorded.frame is None:

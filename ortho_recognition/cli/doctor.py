@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, add_namespace, command
+from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
 from ortho_recognition.cli.output import show
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
 from ortho_recognition.ros.environment import tune_for_streaming
@@ -12,7 +12,7 @@ from ortho_recognition.ros.node_settings import PerceptionSettings
 WATCH_SECONDS = 5.0
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     about = "Say why no objects appear. It asks the perception node or, given topics or with none running, looks itself"
     parser = command(commands, "doctor", about, doctor, CameraSettings, SceneSettings)
     add_namespace(parser)
@@ -38,7 +38,7 @@ def doctor(arguments: Arguments) -> int:
 def _ask_the_node(client: Any) -> tuple[list[str], dict[str, str]] | None:
     from diagnostic_msgs.msg import DiagnosticArray
 
-    from ortho_recognition.errors import UnavailableError
+    from ortho_recognition.core.errors import UnavailableError
 
     name = client.node.resolve_topic_name("perception")
     try:
@@ -53,8 +53,8 @@ def _ask_the_node(client: Any) -> tuple[list[str], dict[str, str]] | None:
 
 def _look(client: Any, camera: CameraSettings, scene: SceneSettings) -> tuple[list[str], dict[str, str]]:
     from ortho_recognition.perception.perceiver import Perceiver
-    from ortho_recognition.ros.live_perception import LivePerception
-    from ortho_recognition.warm_up import warm_up_perception
+    from ortho_recognition.perception.warm_up import warm_up_perception
+    from ortho_recognition.ros.perception.live_perception import LivePerception
 
     warm_up_perception()
     counts = [0]

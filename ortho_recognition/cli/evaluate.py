@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.allocator import keep_freed_memory
-from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.options import Arguments, Commands, at_least, command
 from ortho_recognition.cli.output import show_figures
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, ModelSettings
-from ortho_recognition.sources.dataset_settings import DatasetSettings
+from ortho_recognition.runtime.allocator import keep_freed_memory
 
 FUSION_PARTS = ("shape", "size", "color")
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     about = "Run an experiment, and write its JSON and HTML report"
     protocols = commands.add_parser("evaluate", help=about, description=about).add_subparsers(
         required=True, metavar="PROTOCOL"
@@ -110,7 +110,7 @@ def _new_learner(arguments: Arguments) -> Any:
 
 
 def _ablated(arguments: Arguments, features: Any) -> Any:
-    from ortho_recognition.encoders.fusion import without
+    from ortho_recognition.recognition.encoders.fusion import without
 
     parts = getattr(arguments, "without", ())
     if parts and arguments.model != "fusion":
@@ -119,9 +119,9 @@ def _ablated(arguments: Arguments, features: Any) -> Any:
 
 
 def _encoded(arguments: Arguments, encoder: Any = None) -> Any:
-    from ortho_recognition.evaluation.features import encode_dataset
+    from ortho_recognition.datasets.dataset import Dataset
+    from ortho_recognition.datasets.features import encode_dataset
     from ortho_recognition.recognition.models import build_encoder
-    from ortho_recognition.sources.datasets import Dataset
 
     dataset = Dataset(arguments.data, DatasetSettings.taken_from(vars(arguments)))
     data = encode_dataset(dataset, encoder or build_encoder(_model(arguments)))
@@ -196,14 +196,14 @@ def rooms(arguments: Arguments) -> Any:
 
 def segmentation(arguments: Arguments) -> Any:
     from ortho_recognition.evaluation.segmentation import evaluate_segmentation
-    from ortho_recognition.simulation.scenes import cluttered_shot
-    from ortho_recognition.sources.depth_folder import DepthFolder
+    from ortho_recognition.io.recordings.depth_folder import DepthFolder
+    from ortho_recognition.simulation.scenes import cluttered_image
 
     if arguments.data is None:
         import numpy as np
 
         # A stream of its own, apart from the training scenes of any seed.
         rng = np.random.default_rng([arguments.seed, 1])
-        return evaluate_segmentation((str(number), cluttered_shot(rng)) for number in range(arguments.runs))
+        return evaluate_segmentation((str(number), cluttered_image(rng)) for number in range(arguments.runs))
     folder = DepthFolder(arguments.data)
-    return evaluate_segmentation((name, folder.shot(name)) for name in folder.names)
+    return evaluate_segmentation((name, folder.rgbd(name)) for name in folder.names)

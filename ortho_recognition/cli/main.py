@@ -21,8 +21,8 @@ from ortho_recognition.cli import (
     talk,
     train,
 )
-from ortho_recognition.errors import OrthoError
-from ortho_recognition.stopping import interruptible
+from ortho_recognition.core.errors import OrthoError
+from ortho_recognition.runtime.stopping import interruptible
 
 RESEARCH_MODULES = ("torch", "timm", "open3d", "matplotlib", "jinja2", "airo_models", "toppra", "ur_analytic_ik")
 

@@ -5,17 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.options import Arguments, Commands, at_least, command
 from ortho_recognition.cli.output import show, show_counts, table
-from ortho_recognition.errors import InputError
-from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
-from ortho_recognition.sources.dataset_settings import DatasetSettings
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.settings import DatasetSettings
+from ortho_recognition.recognition.memory.settings import MemorySettings
+from ortho_recognition.recognition.model_settings import ModelSettings
 
 MESH_VIEWS = 16
 MEMORY_SUFFIXES = (".sqlite", ".db")
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     about = "List, import, export, merge, rename and undo lessons"
     actions = commands.add_parser("memory", help=about, description=about).add_subparsers(
         required=True, metavar="ACTION"
@@ -46,7 +47,7 @@ def _path(arguments: Arguments) -> Path:
 
 
 def _opened(path: Path | None) -> Any:
-    from ortho_recognition.recognition.memory import Memory
+    from ortho_recognition.recognition.memory.memory import Memory
 
     return closing(Memory(path))
 
@@ -79,9 +80,9 @@ def list_lessons(arguments: Arguments) -> None:
 
 
 def import_lessons(arguments: Arguments) -> None:
-    from ortho_recognition import Recognizer
-    from ortho_recognition.recognition.importing import import_datasets
-    from ortho_recognition.sources.datasets import Dataset
+    from ortho_recognition.datasets.dataset import Dataset
+    from ortho_recognition.datasets.importing import import_datasets
+    from ortho_recognition.recognition.recognizer import Recognizer
 
     for path in arguments.paths:
         if path.suffix.lower() in MEMORY_SUFFIXES:
@@ -101,7 +102,7 @@ def import_lessons(arguments: Arguments) -> None:
 
 
 def export(arguments: Arguments) -> None:
-    from ortho_recognition.recognition.exporting import export_clouds
+    from ortho_recognition.datasets.exporting import export_clouds
 
     if arguments.target.exists():
         raise InputError(f"{arguments.target} exists already, and is not overwritten")

@@ -3,23 +3,22 @@
 import argparse
 import os
 from importlib import import_module
-from typing import Any
 
-from ortho_recognition.cli.options import Arguments, command
+from ortho_recognition.cli.options import Arguments, Commands, command
 from ortho_recognition.ros.environment import tune_for_streaming
-from ortho_recognition.stopping import on_stop_signal
+from ortho_recognition.runtime.stopping import on_stop_signal
 
 NODES = {
-    "perception": "ros.perception_node.PerceptionNode",
-    "recognition": "ros.recognition_node.RecognitionNode",
-    "replay": "ros.replay_node.ReplayNode",
-    "web": "ros.web_node.WebNode",
-    "gazebo": "ros.gazebo_node.GazeboNode",
-    "serve_a_drink": "ros.drink_node.ServeADrinkNode",
+    "perception": "ros.perception.node.PerceptionNode",
+    "recognition": "ros.recognition.node.RecognitionNode",
+    "replay": "ros.replay.node.ReplayNode",
+    "web": "ros.page.node.WebNode",
+    "gazebo": "ros.gazebo.node.GazeboNode",
+    "serve_a_drink": "ros.drink.node.ServeADrinkNode",
 }
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = command(commands, "node", "Run one node, with ROS arguments", run_node, prints=False)
     parser.add_argument("name", choices=NODES)
     parser.add_argument("ros_arguments", nargs=argparse.REMAINDER)

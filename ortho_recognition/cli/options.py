@@ -4,12 +4,13 @@ import argparse
 import dataclasses
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
+from ortho_recognition.core.settings import Settings
 from ortho_recognition.ros.node_settings import NAMESPACE
-from ortho_recognition.settings import Settings
 
 Arguments = argparse.Namespace
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 class _Given(argparse.Action):
@@ -21,7 +22,7 @@ class _Given(argparse.Action):
 
 
 def command(
-    commands: Any,
+    commands: Commands,
     name: str,
     about: str,
     run: Callable[[Arguments], int | None],

@@ -6,17 +6,16 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
-from ortho_recognition.cli.options import Arguments, add_namespace, command
+from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
+from ortho_recognition.io.messages.topics import PRESETS
+from ortho_recognition.ros.launching.parameter_file import normalised
+from ortho_recognition.ros.launching.processes import Processes
+from ortho_recognition.ros.launching.system import GROUPS, plan_system
 from ortho_recognition.ros.node_settings import ReplaySettings
-from ortho_recognition.ros.parameter_file import normalised
-from ortho_recognition.ros.processes import Processes
-from ortho_recognition.ros.system import GROUPS, plan_system
-from ortho_recognition.sources.topics import PRESETS
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     parser = command(
         commands, "run", "Start the nodes on live topics, or on a recording", run, *GROUPS, ReplaySettings, prints=False
     )

@@ -5,14 +5,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, add_namespace, command
+from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
 from ortho_recognition.cli.output import show_figures
-from ortho_recognition.errors import InputError
-from ortho_recognition.manipulation.settings import WorldSettings
+from ortho_recognition.core.errors import InputError
 from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.simulation.gazebo.settings import WorldSettings
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     about = "Pour from the bottle into every cup: in Gazebo, or through a running serve_a_drink node"
     parser = command(commands, "serve-a-drink", about, serve_a_drink, WorldSettings, ModelSettings)
     parser.add_argument("--sim", action="store_true", help="Run and referee a whole episode in Gazebo")
@@ -30,14 +30,14 @@ def serve_a_drink(arguments: Arguments) -> int:
 
 
 def _serve(client: Any) -> dict[str, Any]:
-    from ortho_recognition.ros.drink_client import serve
+    from ortho_recognition.ros.drink.client import serve
 
     result = serve(client, lambda step: print(f"  {step}", file=sys.stderr, flush=True))
     return {name: getattr(result, name) for name in ("success", "message", "executed", "planning_seconds")}
 
 
 def _in_gazebo(arguments: Arguments) -> dict[str, Any]:
-    from ortho_recognition.ros.episode import episode
+    from ortho_recognition.ros.gazebo.episode import episode
 
     with episode(vars(arguments), arguments.film) as (client, referee):
         task = _serve(client)

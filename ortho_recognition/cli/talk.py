@@ -3,13 +3,13 @@
 from functools import partial
 from typing import Any
 
-from ortho_recognition.cli.options import Arguments, add_namespace, at_least, command
+from ortho_recognition.cli.options import Arguments, Commands, add_namespace, at_least, command
 from ortho_recognition.cli.output import answer_text, object_record, object_table, show, show_counts
-from ortho_recognition.recognition.category import category_name
+from ortho_recognition.core.category import category_name
 from ortho_recognition.ros.environment import tune_for_talking
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     for name, about, run, takes in (
         ("objects", "List the objects in view", list_objects, ()),
         ("teach", "Name an object in view", partial(tell, "teach"), ("object_id", "category")),

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ortho_recognition.allocator import keep_freed_memory
-from ortho_recognition.cli.options import Arguments, at_least, command
+from ortho_recognition.cli.options import Arguments, Commands, at_least, command
 from ortho_recognition.cli.output import show_figures
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, AutoencoderSettings
-from ortho_recognition.sources.dataset_settings import DatasetSettings
+from ortho_recognition.runtime.allocator import keep_freed_memory
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: Commands) -> None:
     about = "Train a network; use the result with --weights"
     models = commands.add_parser("train", help=about, description=about).add_subparsers(required=True, metavar="MODEL")
 
@@ -67,8 +67,8 @@ def networks(model: str, arguments: Arguments) -> None:
     keep_freed_memory()
     import numpy as np
 
+    from ortho_recognition.datasets.dataset import Dataset
     from ortho_recognition.simulation.samples import generated_samples
-    from ortho_recognition.sources.datasets import Dataset
     from ortho_recognition.training.view_networks import train_autoencoder, train_custom_mobilenet
 
     datasets = [Dataset(path, DatasetSettings.taken_from(vars(arguments))) for path in arguments.data]
@@ -89,12 +89,12 @@ def networks(model: str, arguments: Arguments) -> None:
 
 def segmenter(arguments: Arguments) -> None:
     keep_freed_memory()
-    from ortho_recognition.sources.depth_folder import DepthFolder
+    from ortho_recognition.io.recordings.depth_folder import DepthFolder
     from ortho_recognition.training.segmenter import train_segmenter
 
     folder = DepthFolder(arguments.data) if arguments.data else None
-    real = [folder.shot(name) for name in folder.names] if folder else []
-    if not arguments.generated and not any(shot.labels.any() for shot in real):
+    real = [folder.rgbd(name) for name in folder.names] if folder else []
+    if not arguments.generated and not any(rgbd.labels.any() for rgbd in real):
         raise InputError("there is nothing to train on: no labelled scenes and no generated ones")
     arguments.output.mkdir(parents=True, exist_ok=True)
     train_segmenter(

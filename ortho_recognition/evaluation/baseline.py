@@ -7,20 +7,20 @@ import cv2
 import numpy as np
 import open3d
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.encoders.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
-from ortho_recognition.sources.shot import Shot
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.io.rgbd_image import RgbdImage
+from ortho_recognition.recognition.encoders.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 CROP, VOXEL, PLANE_TOLERANCE, ITERATIONS = 2.0, 0.005, 0.01, 200
 CLUSTER_GAP, CLUSTER_CORE, SMALLEST_CLUSTER = 0.01, 5, 50
 IMAGE_SIZE = 128
 
 
-def baseline_clusters(shot: Shot) -> tuple[Array, Array]:
+def baseline_clusters(rgbd: RgbdImage) -> tuple[Array, Array]:
     """Voxel centres (N, 3), and for each its cluster: from 1, largest first, or 0."""
-    height, width = shot.depth.shape
-    camera = open3d.camera.PinholeCameraIntrinsic(width, height, shot.K[0, 0], shot.K[1, 1], shot.K[0, 2], shot.K[1, 2])
-    depth = open3d.geometry.Image(np.where(shot.depth < CROP, shot.depth, np.float32(0)))
+    height, width = rgbd.depth.shape
+    camera = open3d.camera.PinholeCameraIntrinsic(width, height, rgbd.K[0, 0], rgbd.K[1, 1], rgbd.K[0, 2], rgbd.K[1, 2])
+    depth = open3d.geometry.Image(np.where(rgbd.depth < CROP, rgbd.depth, np.float32(0)))
     voxels = open3d.geometry.PointCloud.create_from_depth_image(depth, camera, depth_scale=1.0).voxel_down_sample(VOXEL)
     points, clusters = np.array(voxels.points), np.zeros(len(voxels.points), int)
     if len(points) < 3:
@@ -37,14 +37,14 @@ def baseline_clusters(shot: Shot) -> tuple[Array, Array]:
     return points, clusters
 
 
-def baseline_labels(shot: Shot) -> Array:
+def baseline_labels(rgbd: RgbdImage) -> Array:
     """Each pixel takes its nearest voxel's cluster. This step is for scoring, and is never timed."""
     from scipy.spatial import KDTree
 
-    voxels, clusters = baseline_clusters(shot)
-    labels, within = np.zeros(shot.depth.shape, int), (shot.depth > 0) & (shot.depth < CROP)
+    voxels, clusters = baseline_clusters(rgbd)
+    labels, within = np.zeros(rgbd.depth.shape, int), (rgbd.depth > 0) & (rgbd.depth < CROP)
     if len(voxels):
-        labels[within] = clusters[KDTree(voxels).query(shot.frame().points[within])[1]]
+        labels[within] = clusters[KDTree(voxels).query(rgbd.frame().points[within])[1]]
     return labels
 
 
@@ -56,13 +56,13 @@ class BaselineEncoder:
         self._network: Any = timm.create_model("mobilenetv2_100", num_classes=0).eval()
         self._network.load_state_dict({k: v for k, v in load_file(weights).items() if not k.startswith("classifier")})
 
-    def encode(self, shot: Shot, points: Array) -> Array:
+    def encode(self, rgbd: RgbdImage, points: Array) -> Array:
         """One pass over the colour crop around an object's points."""
         import torch
 
-        pixels = points @ shot.K.T
+        pixels = points @ rgbd.K.T
         left, top, width, height = cv2.boundingRect((pixels[:, :2] / pixels[:, 2:]).clip(0).astype(np.int32))
-        crop = cv2.resize(shot.colors[top : top + height, left : left + width], (IMAGE_SIZE, IMAGE_SIZE))
+        crop = cv2.resize(rgbd.colors[top : top + height, left : left + width], (IMAGE_SIZE, IMAGE_SIZE))
         with torch.inference_mode():
             return self._network(
                 torch.from_numpy((crop.transpose(2, 0, 1) - IMAGENET_MEAN) / IMAGENET_DEVIATION)

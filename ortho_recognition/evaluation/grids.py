@@ -10,18 +10,18 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.encoders.view_encoders import POOLINGS
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.offline import accuracies
 from ortho_recognition.evaluation.plots import bar_plot, confusion_plot
 from ortho_recognition.evaluation.result import Result
 from ortho_recognition.evaluation.splits import folds, train_test
-from ortho_recognition.learners.den import network_inputs
-from ortho_recognition.learners.den_tasks import DenRecipe, first_task, held_out_split
-from ortho_recognition.learners.distances import DISTANCES, pairwise
-from ortho_recognition.learners.neighbours import tally
-from ortho_recognition.learners.perceptron import Regime
+from ortho_recognition.recognition.encoders.view_encoders import POOLINGS
+from ortho_recognition.recognition.learners.den import network_inputs
+from ortho_recognition.recognition.learners.den_tasks import DenRecipe, first_task, held_out_split
+from ortho_recognition.recognition.learners.distances import DISTANCES, pairwise
+from ortho_recognition.recognition.learners.neighbours import tally
+from ortho_recognition.recognition.learners.perceptron import Regime
 
 VIEW_SIZES, NEIGHBOUR_COUNTS, PAPER_POOLINGS = (32, 64, 96), (1, 3, 5, 7, 9), ("max", "average")
 FIRST_WIDTHS, SECOND_WIDTHS, OPTIMIZERS = (512, 1024, 2048), (128, 256, 512), ("sgd", "adam")

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.errors import InputError
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.plots import line_plot
 from ortho_recognition.evaluation.result import Result, means
 from ortho_recognition.evaluation.splits import Split
-from ortho_recognition.learners.base import Learner
-from ortho_recognition.learners.den import Den
+from ortho_recognition.recognition.learners.base import Learner
+from ortho_recognition.recognition.learners.den import Den
 
 
 def evaluate_incremental(

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.evaluation.meters import Stopwatch, resident_megabytes
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.recognition.recognizer import Recognizer

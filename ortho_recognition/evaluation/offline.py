@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.plots import confusion_plot
 from ortho_recognition.evaluation.result import Result, means
 from ortho_recognition.evaluation.splits import Split
-from ortho_recognition.learners.base import Learner
+from ortho_recognition.recognition.learners.base import Learner
 
 
 def accuracies(truth: Array, guesses: Array) -> dict[str, float]:

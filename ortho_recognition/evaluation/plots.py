@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from ortho_recognition.arrays import Array
+from ortho_recognition.core.arrays import Array
 
 matplotlib.rcParams["text.parse_math"] = False  # category names are text, even with a $ in them
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import MIN_POINTS, ObjectCloud
-from ortho_recognition.errors import InputError
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.category import category_name
+from ortho_recognition.core.cloud import MIN_POINTS, ObjectCloud
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.result import Result
-from ortho_recognition.learners.base import Learner
+from ortho_recognition.io.messages.images import encode_image
+from ortho_recognition.io.recordings.depth_folder import DepthFolder
 from ortho_recognition.perception.picture import tinted
 from ortho_recognition.perception.segmenter import Segmenter
-from ortho_recognition.recognition.category import category_name
-from ortho_recognition.sources.depth_folder import DepthFolder
-from ortho_recognition.sources.images import encode_image
+from ortho_recognition.recognition.learners.base import Learner
 
 PIXEL_SLACK = 6  # a marked pixel may have no depth
 
@@ -37,7 +37,7 @@ def evaluate_rooms(
     rows: list[dict[str, Any]] = []
     pictures = {}
     for number, name in enumerate(folder.names):
-        scene = Segmenter().segment((shot := folder.shot(name)).frame())
+        scene = Segmenter().segment((rgbd := folder.rgbd(name)).frame())
         hits = [(category, _label_at(scene.labels, u, v)) for frame, category, u, v in marks if frame == name]
         shares = Counter(label for _, label in hits)
         alone = [(category, scene.objects[label - 1]) for category, label in hits if label and shares[label] == 1]
@@ -50,7 +50,7 @@ def evaluate_rooms(
                 "other_segments": len(scene.objects) - len(alone),
             }
         )
-        pictures[name] = encode_image(tinted(shot.colors, scene.labels), ".jpg")
+        pictures[name] = encode_image(tinted(rgbd.colors, scene.labels), ".jpg")
     if not found:
         raise InputError(f"none of the objects in {path / 'objects.csv'} was found")
     scenes, categories, clouds = zip(*found, strict=True)

@@ -5,32 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
 from ortho_recognition.evaluation.baseline import baseline_labels
 from ortho_recognition.evaluation.result import Result, means
 from ortho_recognition.evaluation.segmentation_scores import score_segmentation
+from ortho_recognition.io.messages.images import encode_image
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.picture import tinted
 from ortho_recognition.perception.segmenter import Segmenter
-from ortho_recognition.sources.images import encode_image
-from ortho_recognition.sources.shot import Shot
 
 METHODS = ("ours", "unorganised", "baseline")
 
 
-def evaluate_segmentation(shots: Iterable[tuple[str, Shot]]) -> Result:
+def evaluate_segmentation(rgbd_images: Iterable[tuple[str, RgbdImage]]) -> Result:
     """'unorganised' is ours on the same points, shuffled and without their image."""
     segmenter, rows, pictures = Segmenter(), [], {}
-    for name, shot in shots:
-        frame, valid = shot.frame(), shot.depth > 0
+    for name, rgbd in rgbd_images:
+        frame, valid = rgbd.frame(), rgbd.depth > 0
         shuffled = np.random.default_rng(0).permutation(np.flatnonzero(valid))
         unorganised = np.zeros(valid.shape, int)
-        loose = Frame.from_points(frame.points.reshape(-1, 3)[shuffled], shot.colors.reshape(-1, 3)[shuffled])
+        loose = Frame.from_points(frame.points.reshape(-1, 3)[shuffled], rgbd.colors.reshape(-1, 3)[shuffled])
         unorganised.flat[shuffled] = segmenter.segment(loose).labels
-        found = dict(zip(METHODS, (segmenter.segment(frame).labels, unorganised, baseline_labels(shot)), strict=True))
+        found = dict(zip(METHODS, (segmenter.segment(frame).labels, unorganised, baseline_labels(rgbd)), strict=True))
         row: dict[str, Any] = {"scene": name}
         for method, labels in found.items():
-            score = score_segmentation(labels, shot.labels, valid)
+            score = score_segmentation(labels, rgbd.labels, valid)
             row |= {
                 "objects": score.objects,
                 f"{method}_overlap_f": score.overlap_f,
@@ -38,7 +38,7 @@ def evaluate_segmentation(shots: Iterable[tuple[str, Shot]]) -> Result:
             }
             row[f"{method}_good"] = score.good_objects
         rows.append(row)
-        panels = [tinted(shot.colors, labels)[::2, ::2] for labels in (shot.labels, found["ours"], found["baseline"])]
+        panels = [tinted(rgbd.colors, labels)[::2, ::2] for labels in (rgbd.labels, found["ours"], found["baseline"])]
         pictures[f"{name}: truth, ours, baseline"] = encode_image(np.hstack(panels), ".jpg")
     if not (objects := sum(row["objects"] for row in rows)):
         raise InputError("these scenes have no labelled objects: each needs a NAME-label.png")

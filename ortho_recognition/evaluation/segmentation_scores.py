@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ortho_recognition.arrays import Array
+from ortho_recognition.core.arrays import Array
 
 BOUNDARY_TOLERANCE = 0.003  # of the image's diagonal
 GOOD_OBJECT = 0.75

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.errors import InputError
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.features import Encoded
 
 Split = tuple[Array, Array]
 

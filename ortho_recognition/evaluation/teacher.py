@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.errors import InputError
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.plots import bar_plot, line_plot
 from ortho_recognition.evaluation.result import Result, means
-from ortho_recognition.learners.base import Learner
+from ortho_recognition.recognition.learners.base import Learner
 
 THRESHOLD = 0.67
 FIRST_VIEWS = 3

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ortho_recognition.arrays import Array, yaw_rotation
+from ortho_recognition.core.arrays import Array, yaw_rotation
 
 CROP_SIDE = 64
 

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ortho_recognition.arrays import Array, as_colors, as_floats, reaches
-from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.compiled import compiled
-from ortho_recognition.errors import InputError, require_type
-from ortho_recognition.limits import require_frame_size
+from ortho_recognition.core.arrays import Array, as_colors, as_floats, largest_coordinates
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import InputError, require_type
+from ortho_recognition.core.limits import require_frame_size
 from ortho_recognition.perception.crop import upright_crop
 from ortho_recognition.perception.reprojection import GRID_FOCAL, IMAGE_SCALE, MAX_GRID_CELLS, MAX_RANGE, reproject
+from ortho_recognition.runtime.compiled import compiled
 
 IMPLAUSIBLE_RANGE = 50.0  # metres
 LEAST_MILLIMETRES = 350  # no depth camera sees a table from nearer
@@ -71,7 +71,9 @@ class Frame:
         if given.ndim not in (2, 3) or given.shape[-1] != 3:
             raise InputError(f"points must have shape (H, W, 3) or (N, 3), not {given.shape}")
         require_frame_size(given.size // 3)
-        _require_metres(reaches(given.reshape(-1, 3)[:: given.size // 6000 + 1]), scale := _scale(metres_per_unit))
+        _require_metres(
+            largest_coordinates(given.reshape(-1, 3)[:: given.size // 6000 + 1]), scale := _scale(metres_per_unit)
+        )
         if scale != 1:
             given = as_floats(given * np.float64(scale), "points")
         flat = given.reshape(-1, 3)

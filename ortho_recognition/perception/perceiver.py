@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import MIN_POINTS, TOO_FEW_POINTS, ObjectCloud
-from ortho_recognition.learners.answer import Answer
-from ortho_recognition.perception.box import Box
+from ortho_recognition.core.answer import Answer
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.box import Box
+from ortho_recognition.core.cloud import MIN_POINTS, TOO_FEW_POINTS, ObjectCloud
+from ortho_recognition.core.transforms import TransformError, TransformTree
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.scene import Scene, Segment
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.perception.settings import SceneSettings
-from ortho_recognition.perception.tracker import Track, Tracker
-from ortho_recognition.perception.transforms import TransformError, TransformTree
+from ortho_recognition.perception.tracking.tracker import Track, Tracker
 from ortho_recognition.perception.workspace import Workspace
 
 NOMINAL_RATE = 30.0  # Hz, assumed of frames without a stamp

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ortho_recognition.arrays import Array
+from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.perceiver import TrackedObject
 from ortho_recognition.perception.scene import Segment

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ortho_recognition.arrays import Array, basis_around, reaches, unit
-from ortho_recognition.compiled import compiled
+from ortho_recognition.core.arrays import Array, basis_around, largest_coordinates, unit
+from ortho_recognition.runtime.compiled import compiled
 
 GRID_FOCAL = 275.0  # cells per radian: half a Kinect's
 IMAGE_SCALE = 2
@@ -28,8 +28,8 @@ def reproject(points: Array, colors: Array | None) -> tuple[Array, Array, Array 
     """The grid, intrinsics, image and rotation of a `Frame`, for (N, 3) points and their colours."""
     sample = points[np.random.default_rng(0).integers(len(points), size=20_000)] if len(points) > 20_000 else points
     sampled_share = len(sample) / max(len(points), 1)
-    reach = reaches(sample)
-    sample = sample[(reach > 0.01) & (reach < MAX_RANGE)]
+    ranges = largest_coordinates(sample)
+    sample = sample[(ranges > 0.01) & (ranges < MAX_RANGE)]
     to_sensor = _camera_axes(sample[:: len(sample) // 1000 + 1])
     x, y, z = to_sensor.T @ sample.T
     ahead = MAX_TANGENT * z > np.maximum(np.abs(x), np.abs(y))

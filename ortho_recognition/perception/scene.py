@@ -6,17 +6,17 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import TOO_FEW_POINTS, ObjectCloud
-from ortho_recognition.compiled import compiled
-from ortho_recognition.perception.blind_spots import count_blind_spots
-from ortho_recognition.perception.box import Box
-from ortho_recognition.perception.foreground import largest_step
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.box import Box
+from ortho_recognition.core.cloud import TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.planes import depth_noise
+from ortho_recognition.perception.objects.foreground import largest_step
+from ortho_recognition.perception.objects.signature import Signature
 from ortho_recognition.perception.reprojection import project
-from ortho_recognition.perception.signature import Signature
-from ortho_recognition.perception.surfaces import Table
+from ortho_recognition.perception.surfaces.blind_spots import count_blind_spots
+from ortho_recognition.perception.surfaces.outlines import Table
+from ortho_recognition.perception.surfaces.planes import depth_noise
+from ortho_recognition.runtime.compiled import compiled
 
 FARTHEST_TABLE = 5.0  # metres
 

@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ortho_recognition.arrays import Array, as_vector, unit
-from ortho_recognition.errors import InputError, require_type
-from ortho_recognition.perception.box import fit_box
-from ortho_recognition.perception.foreground import Foreground, find_foreground
+from ortho_recognition.core.arrays import Array, as_vector, unit
+from ortho_recognition.core.errors import InputError, require_type
 from ortho_recognition.perception.frame import Frame, require_frame
-from ortho_recognition.perception.merging import MergeModel, merge_patches
-from ortho_recognition.perception.patches import find_patches
+from ortho_recognition.perception.objects.box_fitting import fit_box
+from ortho_recognition.perception.objects.foreground import Foreground, find_foreground
+from ortho_recognition.perception.objects.merging import MergeModel, merge_patches
+from ortho_recognition.perception.objects.patches import find_patches
+from ortho_recognition.perception.objects.signature import signature_of
+from ortho_recognition.perception.objects.standing import standing_regions
 from ortho_recognition.perception.scene import Scene, Segment
-from ortho_recognition.perception.signature import signature_of
-from ortho_recognition.perception.standing import standing_regions
-from ortho_recognition.perception.table import find_table
+from ortho_recognition.perception.surfaces.table import find_table
 from ortho_recognition.perception.workspace import Workspace
-from ortho_recognition.threads import one_blas_thread
+from ortho_recognition.runtime.threads import one_blas_thread
 
 MAX_OBJECTS = 100
 

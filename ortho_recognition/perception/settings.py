@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ortho_recognition.errors import InputError
-from ortho_recognition.settings import Settings, boxes, setting
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.settings import Settings, boxes, setting
 
 
 @dataclass(frozen=True)

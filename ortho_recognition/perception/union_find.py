@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.compiled import compiled
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.runtime.compiled import compiled
 
 
 @compiled

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ortho_recognition.arrays import Array, transformed
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.arrays import Array, transformed
+from ortho_recognition.core.errors import InputError
 
 
 @dataclass(frozen=True)

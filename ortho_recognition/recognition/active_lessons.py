@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.encoders.base import Encoder
-from ortho_recognition.errors import StorageError
-from ortho_recognition.learners.base import Key, Learner
-from ortho_recognition.recognition.cache import Cache
-from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.errors import StorageError
+from ortho_recognition.recognition.encoders.base import Encoder
+from ortho_recognition.recognition.learners.base import Key, Learner
+from ortho_recognition.recognition.memory.cache import Cache
+from ortho_recognition.recognition.memory.memory import Memory
 
 BATCH = 256
 
@@ -48,7 +48,7 @@ class ActiveLessons:
         self._foreign_writes = foreign_writes
         return bool(changed)
 
-    def distrust(self) -> None:
+    def recheck_everything(self) -> None:
         """Have the next `synchronise` look at every category."""
         self._foreign_writes = None
 

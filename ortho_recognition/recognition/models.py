@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 
-from ortho_recognition.encoders import backbones
-from ortho_recognition.encoders.autoencoder import LatentNetwork
-from ortho_recognition.encoders.base import Encoder
-from ortho_recognition.encoders.fusion import FusionEncoder
-from ortho_recognition.encoders.view_encoders import EachViewEncoder, MirroredViewsEncoder, StackedViewsEncoder
-from ortho_recognition.encoders.weight_files import MOBILENET, VGG16, fingerprint, pretrained_file, trained_file
-from ortho_recognition.learners.base import Learner
-from ortho_recognition.learners.den import Den
-from ortho_recognition.learners.den_tasks import PAPER, TUNED, DenRecipe
-from ortho_recognition.learners.evidence import Calibration
-from ortho_recognition.learners.familiarity import calibration
-from ortho_recognition.learners.local_ridge import LocalRidge
+from ortho_recognition.core.weight_files import MOBILENET, VGG16, fingerprint, pretrained_file, trained_file
+from ortho_recognition.recognition.encoders import backbones
+from ortho_recognition.recognition.encoders.autoencoder import LatentNetwork
+from ortho_recognition.recognition.encoders.base import Encoder
+from ortho_recognition.recognition.encoders.fusion import FusionEncoder
+from ortho_recognition.recognition.encoders.view_encoders import (
+    EachViewEncoder,
+    MirroredViewsEncoder,
+    StackedViewsEncoder,
+)
+from ortho_recognition.recognition.learners.base import Learner
+from ortho_recognition.recognition.learners.den import Den
+from ortho_recognition.recognition.learners.den_tasks import PAPER, TUNED, DenRecipe
+from ortho_recognition.recognition.learners.evidence import Calibration
+from ortho_recognition.recognition.learners.familiarity import calibration
+from ortho_recognition.recognition.learners.local_ridge import LocalRidge
 from ortho_recognition.recognition.model_settings import ModelSettings
 
 VIEWS_VERSION = "views2"  # raise it when the object frame or the projection changes, to void cached features
@@ -32,7 +36,7 @@ def _each_view_mobilenet(size: int) -> Callable[[ModelSettings], Encoder]:
 
 def autoencoder(settings: ModelSettings, view_size: int | None = None) -> EachViewEncoder:
     """Views are drawn at `view_size`, by default the size that the autoencoder was trained at."""
-    network = LatentNetwork(file := trained_file(settings.model, settings.weights_folder))
+    network = LatentNetwork(file := trained_file(f"{settings.model}.safetensors", settings.weights_folder))
     size = view_size or network.settings.view_size
     key = f"{VIEWS_VERSION} mirrored {size} {settings.pooling} {fingerprint(file)}"
     return MirroredViewsEncoder(key, network, size, settings.pooling)
@@ -41,7 +45,7 @@ def autoencoder(settings: ModelSettings, view_size: int | None = None) -> EachVi
 def _stacked_views(settings: ModelSettings) -> Encoder:
     folder, vgg = settings.weights_folder, settings.model == "den_vgg16"
     file = (
-        trained_file("den_custom", folder)
+        trained_file("den_custom.safetensors", folder)
         if settings.model == "den_custom"
         else pretrained_file(VGG16 if vgg else MOBILENET, folder)
     )
@@ -59,7 +63,7 @@ def _local_ridge(_: ModelSettings) -> Learner:
 
 def _neighbours(settings: ModelSettings) -> Learner:
     # SciPy's distances take a fifth of a second to import, which the default model can do without.
-    from ortho_recognition.learners.neighbours import NearestNeighbours
+    from ortho_recognition.recognition.learners.neighbours import NearestNeighbours
 
     return NearestNeighbours(settings.distance, settings.k, calibration()[settings.model][settings.pooling])
 

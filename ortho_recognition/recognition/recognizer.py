@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.errors import InputError, require_type, unknown_choice
-from ortho_recognition.learners.answer import Answer
-from ortho_recognition.learners.base import Key
+from ortho_recognition.core.answer import Answer
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.category import category_name
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import InputError, require_type, unknown_choice
 from ortho_recognition.recognition.active_lessons import ActiveLessons
-from ortho_recognition.recognition.category import category_name
-from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.recognition.learners.base import Key
+from ortho_recognition.recognition.memory.memory import Memory
 from ortho_recognition.recognition.model_settings import DEFAULT_MODEL, ModelSettings
 from ortho_recognition.recognition.models import build_encoder, build_learner
 from ortho_recognition.recognition.trainer import Trainer
-from ortho_recognition.warm_up import sample_cloud
 
 Objects = ObjectCloud | Iterable[ObjectCloud]
 
@@ -85,7 +84,7 @@ class Recognizer:
         for cloud in clouds:
             require_type(cloud, ObjectCloud, "wrap points in ObjectCloud(points), or take a tracked object's .cloud")
             cloud.require_shape()
-        return self.encoder.encode(clouds) if clouds else np.zeros((0, 0), np.float32)
+        return self.encoder.encode([cloud.as_stored() for cloud in clouds]) if clouds else np.zeros((0, 0), np.float32)
 
     def answer(self, features: Array) -> list[Answer]:
         """One answer for each row that `encode` gave."""
@@ -118,13 +117,14 @@ class Recognizer:
                     yield self.memory
             except BaseException:
                 # A question inside the block may have shown the model what has now been rolled back.
-                self._lessons.distrust()
+                self._lessons.recheck_everything()
                 raise
             self._refresh()
 
     def warm_up(self) -> None:
         """Load the compiled loops now, rather than at the first question."""
-        features, spare = self.encode([sample_cloud()]), build_learner(self.settings)
+        sample = ObjectCloud(np.random.default_rng(0).uniform(-0.05, 0.05, (200, 3)), up=(0, 0, 1))
+        features, spare = self.encode([sample]), build_learner(self.settings)
         spare.add([Key("", b"")], features)
         spare.answer(features)
 

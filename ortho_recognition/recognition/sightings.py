@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterable
 
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
 
 SILENCE = 2.0  # seconds without word from a perception node, after which its objects count as gone
 REMEMBERED_IDS = 50_000

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import safetensors.numpy
 
-from ortho_recognition.errors import StorageError
-from ortho_recognition.learners.base import Learner, State
-from ortho_recognition.recognition.cache import WHOLE_MEMORY, Cache
-from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.core.errors import StorageError
+from ortho_recognition.recognition.learners.base import Learner, State
+from ortho_recognition.recognition.memory.cache import WHOLE_MEMORY, Cache
+from ortho_recognition.recognition.memory.memory import Memory
 
 
 class Trainer:

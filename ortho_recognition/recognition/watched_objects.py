@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.errors import InputError
-from ortho_recognition.learners.answer import NAMING_CONFIDENCE, Answer
+from ortho_recognition.core.answer import NAMING_CONFIDENCE, Answer
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import InputError
 from ortho_recognition.recognition.recognizer import Recognizer
 
 RECENT_VIEWS = 4

@@ -8,12 +8,12 @@ from typing import Any
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
+from ortho_recognition.io.messages import builders
+from ortho_recognition.io.messages.topics import CAMERA_INFO, IMAGE, TF
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.ros.callbacks import every
-from ortho_recognition.ros.camera_input import MESSAGE_TYPES
+from ortho_recognition.ros.perception.camera_input import MESSAGE_TYPES
 from ortho_recognition.ros.qos import latched
-from ortho_recognition.sources import messages
-from ortho_recognition.sources.shot import Shot
-from ortho_recognition.sources.topics import CAMERA_INFO, IMAGE, TF
 
 RGBD = {"depth": IMAGE, "color": IMAGE, "camera_info": CAMERA_INFO}
 
@@ -39,27 +39,27 @@ class CameraOutput:
         self.publish_serialised(role, self.serialised(role, message))
 
     def serialised(self, role: str, message: Any) -> bytes:
-        return bytes(messages.typestore().serialize_cdr(message, self._types[role]))
+        return bytes(builders.typestore().serialize_cdr(message, self._types[role]))
 
     def publish_serialised(self, role: str, data: bytes) -> None:
         self._publishers[role].publish(data)
 
 
 class GeneratedCamera:
-    """Streams generated shots on PREFIX/depth, PREFIX/color and PREFIX/camera_info, stamped with the wall clock."""
+    """Streams generated images on PREFIX/depth, PREFIX/color and PREFIX/camera_info, stamped with the wall clock."""
 
     def __init__(self, node: Node, prefix: str, rate: float = 10.0) -> None:
         self._output = CameraOutput(node, prefix, RGBD)
-        self._shots: Iterator[Shot] = iter(())
+        self._rgbd_images: Iterator[RgbdImage] = iter(())
         every(node, 1 / rate, self._publish)
 
-    def show(self, shots: Iterable[Shot]) -> None:
+    def show(self, rgbd_images: Iterable[RgbdImage]) -> None:
         """Over and over. With none, the camera falls silent."""
-        self._shots = itertools.cycle(shots)
+        self._rgbd_images = itertools.cycle(rgbd_images)
 
     def _publish(self) -> None:
-        if (shot := next(self._shots, None)) is not None:
-            for role, message in messages.camera_messages(
-                messages.header(time.time()), shot.depth, shot.K, shot.colors
+        if (rgbd := next(self._rgbd_images, None)) is not None:
+            for role, message in builders.camera_messages(
+                builders.header(time.time()), rgbd.depth, rgbd.K, rgbd.colors
             ).items():
                 self._output.publish(role, message)

@@ -15,7 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool, Trigger
 
 from ortho_recognition import srv
-from ortho_recognition.errors import InputError, UnavailableError
+from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.ros.node_settings import NAMESPACE
 

@@ -8,11 +8,11 @@ from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from sensor_msgs.msg import Image, PointCloud2, PointField
 
 from ortho_recognition import msg
-from ortho_recognition.arrays import Array, quaternion_of, rotation_of
-from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.learners.answer import Answer
-from ortho_recognition.sources.images import decode_color
-from ortho_recognition.sources.point_records import decode_cloud, pack_points
+from ortho_recognition.core.answer import Answer
+from ortho_recognition.core.arrays import Array, quaternion_of, rotation_of
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.io.messages.images import decode_color
+from ortho_recognition.io.messages.point_records import decode_cloud, pack_points
 
 
 def as_bytes(data: Array | bytes) -> "array.array[int]":

@@ -4,7 +4,7 @@ import os
 import random
 from pathlib import Path
 
-from ortho_recognition.allocator import keep_freed_memory
+from ortho_recognition.runtime.allocator import keep_freed_memory
 
 HERE = Path(__file__).parent
 LARGE_MESSAGE_PROFILE = HERE / "fastdds_shm.xml"

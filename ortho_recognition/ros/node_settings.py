@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
-from ortho_recognition.manipulation.settings import DrinkSettings, DriverSettings, WorldSettings
+from ortho_recognition.core.settings import Settings, setting
+from ortho_recognition.manipulation.arm.settings import DriverSettings
+from ortho_recognition.manipulation.drink.settings import DrinkSettings
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
-from ortho_recognition.recognition.model_settings import MemorySettings, ModelSettings
-from ortho_recognition.settings import Settings, setting
+from ortho_recognition.recognition.memory.settings import MemorySettings
+from ortho_recognition.recognition.model_settings import ModelSettings
+from ortho_recognition.simulation.gazebo.settings import WorldSettings
 
 NAMESPACE = "/ortho"
 

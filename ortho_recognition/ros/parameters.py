@@ -8,8 +8,8 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 
-from ortho_recognition.errors import InputError, unknown_choice
-from ortho_recognition.settings import Settings
+from ortho_recognition.core.errors import InputError, unknown_choice
+from ortho_recognition.core.settings import Settings
 
 Group = TypeVar("Group", bound=Settings)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from ortho_recognition.errors import OrthoError
+from ortho_recognition.core.errors import OrthoError
 
 
 def offer(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], str | None]) -> None:

@@ -10,9 +10,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
 from ortho_recognition.ros.parameters import refuse_unknown
-from ortho_recognition.stopping import on_stop_signal
+from ortho_recognition.runtime.stopping import on_stop_signal
 
 
 def spin(make_node: Callable[[], Node], arguments: list[str]) -> NoReturn:

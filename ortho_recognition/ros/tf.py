@@ -5,8 +5,8 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.perception.transforms import TransformTree
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.transforms import TransformTree
 from ortho_recognition.ros.conversions import pose_message, vector
 from ortho_recognition.ros.qos import latched
 

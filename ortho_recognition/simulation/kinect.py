@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from ortho_recognition.arrays import Array, transformed, unit, yaw_rotation
+from ortho_recognition.core.arrays import Array, transformed, unit, yaw_rotation
+from ortho_recognition.core.mesh import Mesh, joined
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.frame import back_project
-from ortho_recognition.simulation.mesh import Mesh, joined
 from ortho_recognition.simulation.raster import rasterise
-from ortho_recognition.sources.shot import Shot
 
 BASELINE = 0.075  # metres between the projector and the camera
 DISPARITY_AT_ONE_METRE = 43.5  # pixels
@@ -53,7 +53,7 @@ class Kinect:
     def K(self) -> Array:
         return np.array([[self.focal, 0, (self.width - 1) / 2], [0, self.focal, (self.height - 1) / 2], [0, 0, 1]])
 
-    def shoot(self, bodies: Sequence[Body], rng: Generator) -> Shot:
+    def shoot(self, bodies: Sequence[Body], rng: Generator) -> RgbdImage:
         """Labels are the index of the body plus one, and 0 on furniture."""
         mesh = joined(*(body.placed() for body in bodies))
         vertices = transformed(np.linalg.inv(self.pose), mesh.vertices)
@@ -84,7 +84,7 @@ class Kinect:
 
         label_of_body = np.array([index + 1 if body.category else 0 for index, body in enumerate(bodies)] + [0])
         measured = with_kinect_noise(depth, self.focal, rng, cosine)
-        return Shot(measured, lit.clip(0, 255).astype(np.uint8), label_of_body.astype(np.uint8)[body_at], self.K)
+        return RgbdImage(measured, lit.clip(0, 255).astype(np.uint8), label_of_body.astype(np.uint8)[body_at], self.K)
 
 
 def looking_at(target: ArrayLike, distance: float, elevation: float, azimuth: float, roll: float = 0.0) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.simulation.kinect import Body, Kinect, looking_at
 
@@ -19,8 +19,8 @@ def partial_view(body: Body, rng: Generator, azimuth: float | None = None) -> Ob
     azimuth = rng.uniform(0, 2 * np.pi) if azimuth is None else azimuth
     pose = looking_at((low + high) / 2, distance, np.radians(rng.uniform(20, 58)), azimuth)
     side = int(1.15 * Kinect.focal * diagonal / distance) + 12
-    shot = Kinect(pose, side, side).shoot([body], rng)
-    frame = Frame.from_depth(shot.depth, shot.K, None if body.mesh.colors is None else shot.colors)
+    rgbd = Kinect(pose, side, side).shoot([body], rng)
+    frame = Frame.from_depth(rgbd.depth, rgbd.K, None if body.mesh.colors is None else rgbd.colors)
     up = pose[2, :3]
     heights = frame.grid @ up + pose[2, 3] - low[2]
     cells = np.flatnonzero((frame.grid[..., 2] > 0) & (heights > min(TABLE_NOISE, 0.3 * (high - low)[2])))

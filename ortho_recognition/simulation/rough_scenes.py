@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.arrays import Array
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body
-from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.simulation.shapes import random_color
-from ortho_recognition.sources.shot import Shot
 
 SMALL_THINGS = (
     "mug",
@@ -31,7 +31,7 @@ SMALL_THINGS = (
 )
 
 
-def rough_shot(rng: Generator) -> Shot:
+def rough_image(rng: Generator) -> RgbdImage:
     """Clutter, rows of twins, or a few objects that stand apart, farther from the camera."""
     kind, steepest = rng.random(), rng.choice([58, 58, 88])
     if kind < 0.15:
@@ -42,18 +42,18 @@ def rough_shot(rng: Generator) -> Shot:
         camera = scenes.random_kinect(rng, farthest=1.9, steepest=steepest)
     else:
         bodies, camera = scenes.clutter(int(rng.integers(2, 15)), rng), scenes.random_kinect(rng, steepest=steepest)
-    shot = camera.shoot(
+    rgbd = camera.shoot(
         [_two_toned(body, rng) if rng.random() < 0.5 else body for body in bodies] + scenes.room(rng), rng
     )
-    height, width = shot.depth.shape
+    height, width = rgbd.depth.shape
     blobs = cv2.resize(
         rng.standard_normal((2, height // 14, width // 14), np.float32).transpose(1, 2, 0), (width, height)
     )
-    glare = (blobs[..., 0] > rng.uniform(1.0, 2.2)) & (shot.labels > 0)
+    glare = (blobs[..., 0] > rng.uniform(1.0, 2.2)) & (rgbd.labels > 0)
     # Glossy and thin surfaces come out dented by a few millimetres.
-    dents = 1 + blobs[..., 1] * (shot.labels > 0) * np.float32(rng.uniform(0, 0.003)) * shot.depth
-    colors = np.roll(_banded(shot, camera.pose, rng), rng.integers(-3, 4, 2), axis=(0, 1))
-    return replace(shot, depth=np.where(glare, np.float32(0), shot.depth * dents), colors=colors)
+    dents = 1 + blobs[..., 1] * (rgbd.labels > 0) * np.float32(rng.uniform(0, 0.003)) * rgbd.depth
+    colors = np.roll(_banded(rgbd, camera.pose, rng), rng.integers(-3, 4, 2), axis=(0, 1))
+    return replace(rgbd, depth=np.where(glare, np.float32(0), rgbd.depth * dents), colors=colors)
 
 
 def _twins(rng: Generator) -> list[Body]:
@@ -65,11 +65,11 @@ def _twins(rng: Generator) -> list[Body]:
     return [replace(body, position=(*(steps * (place - (counts - 1) / 2)), 0.0)) for place in np.ndindex(*counts)]
 
 
-def _banded(shot: Shot, camera_pose: Array, rng: Generator) -> Array:
+def _banded(rgbd: RgbdImage, camera_pose: Array, rng: Generator) -> Array:
     """The colours, with some objects printed otherwise above a level line, as cereal boxes are."""
-    heights, colors = shot.frame().points @ camera_pose[2, :3] + camera_pose[2, 3], shot.colors.copy()
-    for label in np.flatnonzero(rng.random(shot.labels.max()) < 0.2) + 1:
-        if (own := (shot.labels == label) & (shot.depth > 0)).any():
+    heights, colors = rgbd.frame().points @ camera_pose[2, :3] + camera_pose[2, 3], rgbd.colors.copy()
+    for label in np.flatnonzero(rng.random(rgbd.labels.max()) < 0.2) + 1:
+        if (own := (rgbd.labels == label) & (rgbd.depth > 0)).any():
             above = own & (heights > np.quantile(heights[own], rng.uniform(0.2, 0.8)))
             colors[above] = 0.35 * colors[above] + 0.65 * random_color(rng)
     return colors

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.cloud import MIN_POINTS, ObjectCloud
+from ortho_recognition.core.cloud import MIN_POINTS, ObjectCloud
+from ortho_recognition.core.mesh import Mesh
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body
-from ortho_recognition.simulation.mesh import Mesh
 from ortho_recognition.simulation.shapes import SHAPES
 
 OBJECTS_PER_SCENE = 3
@@ -35,10 +35,10 @@ def generated_samples(instances: int, views: int, rng: Generator) -> Iterator[tu
 
 def segmented(bodies: list[Body], rng: Generator) -> dict[int, ObjectCloud]:
     """By index, those bodies that a random camera sees, in random light, and that come out as one segment each."""
-    shot = scenes.random_kinect(rng).shoot(bodies + scenes.room(rng), rng)
+    rgbd = scenes.random_kinect(rng).shoot(bodies + scenes.room(rng), rng)
     light = rng.uniform(0.65, 1.15) * rng.uniform(0.94, 1.06, 3)
-    frame = replace(shot, colors=(shot.colors * light.astype(np.float32)).clip(0, 255).astype(np.uint8)).frame()
-    truth = shot.labels[:: frame.image_scale, :: frame.image_scale]
+    frame = replace(rgbd, colors=(rgbd.colors * light.astype(np.float32)).clip(0, 255).astype(np.uint8)).frame()
+    truth = rgbd.labels[:: frame.image_scale, :: frame.image_scale]
     sizes = np.bincount(truth.ravel())
     found = {}
     for segment in Segmenter().segment(frame).segments:

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.arrays import Array, yaw_rotation
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.arrays import Array, yaw_rotation
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.mesh import Mesh, cuboid, lathe
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.simulation.kinect import Body, Kinect, looking_at
-from ortho_recognition.simulation.mesh import Mesh, cuboid, lathe
 from ortho_recognition.simulation.shapes import SHAPES, generate
-from ortho_recognition.sources.shot import Shot
 
 FLAT_TOPPED = ("box", "carton", "book", "tin", "can", "canister", "jar")
 ON_ITS_SIDE = (np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]), np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]]))
@@ -52,12 +52,15 @@ def random_body(category: str, rng: Generator) -> Body:
     return Body(generate(category, rng), category, yaw=rng.uniform(0, 2 * np.pi), printed=printed)
 
 
-def spread_out(bodies: Sequence[Body], rng: Generator, reach: tuple[float, float] = (0.36, 0.25)) -> list[Body]:
-    """Stand the bodies apart, within `reach` of the table's middle along x and y."""
+def spread_out(bodies: Sequence[Body], rng: Generator, half_sides: tuple[float, float] = (0.36, 0.25)) -> list[Body]:
+    """Stand the bodies apart, within `half_sides` of the table's middle along x and y."""
     placed: list[Body] = []
     for body in bodies:
         for _ in range(2000):
-            candidate = replace(body, position=(rng.uniform(-reach[0], reach[0]), rng.uniform(-reach[1], reach[1]), 0))
+            candidate = replace(
+                body,
+                position=(rng.uniform(-half_sides[0], half_sides[0]), rng.uniform(-half_sides[1], half_sides[1]), 0),
+            )
             if all(_gap(candidate, other) > 0.03 for other in placed):
                 placed.append(candidate)
                 break
@@ -66,8 +69,8 @@ def spread_out(bodies: Sequence[Body], rng: Generator, reach: tuple[float, float
     return placed
 
 
-def lineup(categories: Sequence[str], seed: int, frames: int = 3) -> list[Shot]:
-    """A few noisy shots of up to five objects in a row, left to right."""
+def lineup(categories: Sequence[str], seed: int, frames: int = 3) -> list[RgbdImage]:
+    """A few noisy images of up to five objects in a row, left to right."""
     rng = np.random.default_rng(seed)
     bodies = [
         replace(
@@ -82,7 +85,7 @@ def lineup(categories: Sequence[str], seed: int, frames: int = 3) -> list[Shot]:
     return [kinect.shoot(bodies, rng) for _ in range(frames)]
 
 
-def sweep(count: int, frames: int, seed: int, width: int = 640, height: int = 480) -> list[Shot]:
+def sweep(count: int, frames: int, seed: int, width: int = 640, height: int = 480) -> list[RgbdImage]:
     """A hand-held camera's pass around `count` small objects that stand apart."""
     rng = np.random.default_rng(seed)
     kinds = ("mug", "bottle", "can", "bowl", "carton", "ball", "jar", "cup", "cone")
@@ -125,7 +128,7 @@ def clutter(count: int, rng: Generator) -> list[Body]:
     return placed
 
 
-def cluttered_shot(rng: Generator) -> Shot:
+def cluttered_image(rng: Generator) -> RgbdImage:
     """A random camera's view of 2 to 14 objects in clutter."""
     return random_kinect(rng).shoot(clutter(int(rng.integers(2, 15)), rng) + room(rng), rng)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from ortho_recognition.arrays import Array, yaw_rotation
-from ortho_recognition.errors import unknown_choice
-from ortho_recognition.simulation.mesh import Mesh, cuboid, joined, lathe, tube
+from ortho_recognition.core.arrays import Array, yaw_rotation
+from ortho_recognition.core.errors import unknown_choice
+from ortho_recognition.core.mesh import Mesh, cuboid, joined, lathe, tube
 
 WALL = 0.003
 LEAF_GREEN = (50, 130, 50)
@@ -35,9 +35,11 @@ def _vessel(outline: list[tuple[float, float]]) -> Mesh:
     return lathe([(0, 0), *outline, *inside, (0, 2 * WALL)])
 
 
-def _handle(radius: float, height: float, reach: float) -> Mesh:
+def _handle(radius: float, height: float, overhang: float) -> Mesh:
     arc = np.linspace(-np.pi / 2, np.pi / 2, 9)
-    return tube(np.stack([radius - WALL + reach * np.cos(arc), 0 * arc, height * (0.52 + 0.3 * np.sin(arc))], 1), 0.006)
+    return tube(
+        np.stack([radius - WALL + overhang * np.cos(arc), 0 * arc, height * (0.52 + 0.3 * np.sin(arc))], 1), 0.006
+    )
 
 
 def _bottle(rng: Generator) -> Mesh:

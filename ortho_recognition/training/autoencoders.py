@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ortho_recognition.encoders.autoencoder import CONV_FILTERS, DENSE_WIDTHS
+from ortho_recognition.recognition.encoders.autoencoder import CONV_FILTERS, DENSE_WIDTHS
 from ortho_recognition.recognition.model_settings import AutoencoderSettings
 
 ADVERSARIAL_WEIGHT = 4e-3  # beside a mean squared error per pixel

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import minimize
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.encoders.view_encoders import POOLINGS
-from ortho_recognition.evaluation.features import Encoded
-from ortho_recognition.learners.evidence import Calibration, Evidence
-from ortho_recognition.learners.familiarity import relative_distances
-from ortho_recognition.learners.local_ridge import LocalRidge
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.datasets.features import Encoded
+from ortho_recognition.recognition.encoders.view_encoders import POOLINGS
+from ortho_recognition.recognition.learners.evidence import Calibration, Evidence
+from ortho_recognition.recognition.learners.familiarity import relative_distances
+from ortho_recognition.recognition.learners.local_ridge import LocalRidge
 from ortho_recognition.recognition.model_settings import MODEL_NAMES, ModelSettings
 from ortho_recognition.recognition.models import build_encoder
 from ortho_recognition.simulation.samples import generated_samples

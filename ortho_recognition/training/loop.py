@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from tqdm import tqdm
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.errors import InputError
 
 History = list[dict[str, float]]
 

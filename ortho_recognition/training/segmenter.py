@@ -8,15 +8,15 @@ import torch
 from safetensors.numpy import save
 from tqdm import tqdm
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.perception.foreground import Foreground, find_foreground
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.merging import MergeModel, merge_patches
-from ortho_recognition.perception.pair_features import FEATURES
-from ortho_recognition.perception.patches import find_patches
-from ortho_recognition.perception.table import find_table
-from ortho_recognition.simulation.rough_scenes import rough_shot
-from ortho_recognition.sources.shot import Shot
+from ortho_recognition.perception.objects.foreground import Foreground, find_foreground
+from ortho_recognition.perception.objects.merging import MergeModel, merge_patches
+from ortho_recognition.perception.objects.pair_features import FEATURES
+from ortho_recognition.perception.objects.patches import find_patches
+from ortho_recognition.perception.surfaces.table import find_table
+from ortho_recognition.simulation.rough_scenes import rough_image
 
 HIDDEN = (96, 48)
 PAIRS_PER_ROUND = 120
@@ -25,12 +25,12 @@ PASSES = 2
 Labelled = tuple[Foreground, Array, Array]  # with each cell's patch, and each patch's cells for each true label
 
 
-def train_segmenter(real: Sequence[Shot], generated: int, epochs: int, seed: int, output: Path) -> None:
+def train_segmenter(real: Sequence[RgbdImage], generated: int, epochs: int, seed: int, output: Path) -> None:
     """The first pass follows the true labels; the second learns from the regions that the model itself makes."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    shots = tqdm(_training_shots(real, generated, rng), "scenes", generated + 8 * len(real))
-    examples = [labelled for shot in shots if (labelled := _prepared(shot, rng)) is not None]
+    rgbd_images = tqdm(_training_images(real, generated, rng), "scenes", generated + 8 * len(real))
+    examples = [labelled for rgbd in rgbd_images if (labelled := _prepared(rgbd, rng)) is not None]
     model: MergeModel | None = None
     samples: list[Array] = []
     for _ in range(PASSES):
@@ -41,26 +41,26 @@ def train_segmenter(real: Sequence[Shot], generated: int, epochs: int, seed: int
     output.write_bytes(save(tensors))
 
 
-def _training_shots(real: Sequence[Shot], generated: int, rng: np.random.Generator) -> Iterator[Shot]:
+def _training_images(real: Sequence[RgbdImage], generated: int, rng: np.random.Generator) -> Iterator[RgbdImage]:
     for _ in range(generated):
-        yield rough_shot(rng)
-    for shot in real:
+        yield rough_image(rng)
+    for rgbd in real:
         # Each of the grid's four phases, plain and mirrored, has its own noise and patches.
         for top, left, step in [(top, left, step) for top in (0, 1) for left in (0, 1) for step in (1, -1)]:
-            depth, colors, labels = (image[top:, left:][:, ::step] for image in (shot.depth, shot.colors, shot.labels))
-            K = shot.K - [[0, 0, left], [0, 0, top], [0, 0, 0]]
+            depth, colors, labels = (image[top:, left:][:, ::step] for image in (rgbd.depth, rgbd.colors, rgbd.labels))
+            K = rgbd.K - [[0, 0, left], [0, 0, top], [0, 0, 0]]
             K[0, 2] = K[0, 2] if step == 1 else depth.shape[1] - 1 - K[0, 2]
-            yield Shot(depth, colors[..., rng.permutation(3)], labels, K)
+            yield RgbdImage(depth, colors[..., rng.permutation(3)], labels, K)
 
 
-def _prepared(shot: Shot, rng: np.random.Generator) -> Labelled | None:
-    frame = Frame.from_depth(shot.depth, shot.K, shot.colors if rng.random() < 0.8 else None)
+def _prepared(rgbd: RgbdImage, rng: np.random.Generator) -> Labelled | None:
+    frame = Frame.from_depth(rgbd.depth, rgbd.K, rgbd.colors if rng.random() < 0.8 else None)
     table = find_table(frame.grid)
     if table is None:
         return None
     foreground = find_foreground(frame, table)
     patches = find_patches(foreground)
-    truth = shot.labels[:: frame.image_scale, :: frame.image_scale].ravel()[foreground.cells]
+    truth = rgbd.labels[:: frame.image_scale, :: frame.image_scale].ravel()[foreground.cells]
     if not (patches >= 0).any():
         return None
     votes = np.zeros((patches.max() + 1, int(truth.max()) + 1))

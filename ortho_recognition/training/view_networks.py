@@ -9,17 +9,17 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from ortho_recognition.arrays import Array
-from ortho_recognition.cloud import ObjectCloud
-from ortho_recognition.encoders.autoencoder import prepared
-from ortho_recognition.encoders.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.io.messages.images import encode_image
+from ortho_recognition.recognition.encoders.autoencoder import prepared
+from ortho_recognition.recognition.encoders.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
 from ortho_recognition.recognition.model_settings import AutoencoderSettings
 from ortho_recognition.recognition.models import DEN_VIEW_SIZE
-from ortho_recognition.sources.images import encode_image
+from ortho_recognition.recognition.views.projection import three_views
 from ortho_recognition.training.autoencoders import Autoencoder
 from ortho_recognition.training.loop import History, fit, save_weights
-from ortho_recognition.views.projection import three_views
 
 Examples = Iterable[tuple[str, ObjectCloud]]
 

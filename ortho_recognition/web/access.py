@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from ortho_recognition.errors import InputError
+from ortho_recognition.core.errors import InputError
 
 MIN_TOKEN_LENGTH = 12
 HEADERS = {

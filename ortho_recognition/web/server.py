@@ -12,7 +12,7 @@ from typing import Any
 
 from aiohttp import web
 
-from ortho_recognition.errors import InputError, OrthoError
+from ortho_recognition.core.errors import InputError, OrthoError
 from ortho_recognition.web.access import HEADERS, Access
 
 STATIC = Path(__file__).with_name("static")

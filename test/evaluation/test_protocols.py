@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from helpers import ortho_json, refusal
 
-from ortho_recognition.evaluation.features import Encoded
+from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.grids import neighbour_grid
 from ortho_recognition.evaluation.result import Result
 from ortho_recognition.evaluation.segmentation_scores import score_segmentation
 from ortho_recognition.evaluation.splits import folds
 from ortho_recognition.evaluation.teacher import simulate_teacher
-from ortho_recognition.learners.neighbours import NearestNeighbours
+from ortho_recognition.recognition.learners.neighbours import NearestNeighbours
 
 
 def blobs(noise, categories=12, each=300):

@@ -6,14 +6,14 @@ from safetensors.numpy import load_file
 from safetensors.torch import load_file as load_tensors
 
 from ortho_recognition import Recognizer
-from ortho_recognition.encoders.autoencoder import prepared
-from ortho_recognition.perception.merging import MergeModel
+from ortho_recognition.perception.objects.merging import MergeModel
 from ortho_recognition.perception.segmenter import Segmenter
+from ortho_recognition.recognition.encoders.autoencoder import prepared
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, AutoencoderSettings
+from ortho_recognition.recognition.views.projection import mirrored_views
 from ortho_recognition.training import loop
 from ortho_recognition.training.autoencoders import Autoencoder
 from ortho_recognition.training.view_networks import train_autoencoder, train_custom_mobilenet
-from ortho_recognition.views.projection import mirrored_views
 
 EXAMPLES = [(kind, cloud) for kind in KINDS for cloud in views(kind, 8)]
 SMALL = AutoencoderSettings(8, 32, "opening")

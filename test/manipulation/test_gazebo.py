@@ -5,10 +5,10 @@ import cv2
 import pytest
 from helpers import ORTHO, eventually, ortho_json
 
-from ortho_recognition.errors import UnavailableError
-from ortho_recognition.ros.drink_client import serve
+from ortho_recognition.core.errors import UnavailableError
+from ortho_recognition.ros.drink.client import serve
 from ortho_recognition.ros.environment import PROFILE_VARIABLES
-from ortho_recognition.ros.episode import episode
+from ortho_recognition.ros.gazebo.episode import episode
 from ortho_recognition.simulation.gazebo.simulator import installation
 
 

@@ -11,14 +11,15 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from ortho_recognition import Segmenter
-from ortho_recognition.arrays import transformed
-from ortho_recognition.manipulation.arm import HAND, Arm
-from ortho_recognition.manipulation.description import JOINTS
-from ortho_recognition.manipulation.execution import CancelledError, execute, require_empty_hand
-from ortho_recognition.manipulation.obstacles import Obstacles, without_the_arm
-from ortho_recognition.manipulation.planner import plan_drink
-from ortho_recognition.manipulation.settings import DrinkSettings
-from ortho_recognition.manipulation.tabletop import RefusalError, SeenObject, Tabletop
+from ortho_recognition.core.arrays import transformed
+from ortho_recognition.core.errors import RefusalError
+from ortho_recognition.manipulation.arm.description import JOINTS
+from ortho_recognition.manipulation.arm.kinematics import HAND, Arm
+from ortho_recognition.manipulation.drink.execution import CancelledError, execute, require_empty_hand
+from ortho_recognition.manipulation.drink.obstacles import Obstacles, without_the_arm
+from ortho_recognition.manipulation.drink.planner import plan_drink
+from ortho_recognition.manipulation.drink.settings import DrinkSettings
+from ortho_recognition.manipulation.drink.tabletop import SeenObject, Tabletop
 from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_POSE, HOME, furniture, layout
 from ortho_recognition.simulation.gazebo.referee import Referee
 from ortho_recognition.simulation.kinect import Kinect
@@ -29,11 +30,11 @@ ARM, SETTINGS, UP = Arm(0.135, 0.0), DrinkSettings(arm_speed=1.0), np.array([0, 
 def look(objects):
     """In base_link, named by the truth."""
     bodies, pose = list(objects.values()), CAMERA_POSE.copy()
-    shot = Kinect(pose).shoot([*bodies, *furniture().values()], np.random.default_rng(0))
+    rgbd = Kinect(pose).shoot([*bodies, *furniture().values()], np.random.default_rng(0))
     pose[:3, 3] -= UP
-    seen, frame = [], shot.frame()
+    seen, frame = [], rgbd.frame()
     for number, segment in enumerate(Segmenter().segment(frame).segments, 1):
-        if label := np.bincount(shot.labels[::2, ::2].flat[segment.cells]).argmax():
+        if label := np.bincount(rgbd.labels[::2, ::2].flat[segment.cells]).argmax():
             seen.append(SeenObject(number, bodies[label - 1].category, 0.95, segment.box.moved(pose)))
     return Tabletop(seen, transformed(pose, frame.grid[frame.grid[..., 2] > 0]))
 

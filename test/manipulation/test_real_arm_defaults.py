@@ -11,16 +11,16 @@ from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
 from ortho_recognition import Recognizer
-from ortho_recognition.manipulation.description import JOINTS
-from ortho_recognition.manipulation.settings import DriverSettings
+from ortho_recognition.io.messages.builders import OPTICAL_FRAME
+from ortho_recognition.manipulation.arm.description import JOINTS
+from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.ros.callbacks import every
-from ortho_recognition.ros.drink_client import serve
+from ortho_recognition.ros.drink.client import serve
+from ortho_recognition.ros.launching.simulated_system import WORKSPACE
 from ortho_recognition.ros.qos import latched
-from ortho_recognition.ros.simulated_system import WORKSPACE
 from ortho_recognition.ros.tf import publish_static
 from ortho_recognition.simulation.gazebo.layout import CAMERA_ON_BASE, CAMERA_POSE, HOME, furniture, layout, lessons
 from ortho_recognition.simulation.kinect import Kinect
-from ortho_recognition.sources.messages import OPTICAL_FRAME
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import numpy as np
 from helpers import ortho_json
 
 from ortho_recognition import Pipeline, Recognizer
-from ortho_recognition.sources.depth_folder import DepthFolder
+from ortho_recognition.io.recordings.depth_folder import DepthFolder
 
 
 def test_the_can_is_found_on_the_floor(data):
@@ -20,12 +20,12 @@ def test_whole_rooms(data, tmp_path):
 
 def test_ids_and_labels_hold_through_a_hand_held_video(data):
     folder, pipeline = DepthFolder(data / "rooms/video"), Pipeline(Recognizer())
-    first = {obj.id: f"object {obj.id}" for obj in pipeline.process(folder.shot(folder.names[0]).frame())}
+    first = {obj.id: f"object {obj.id}" for obj in pipeline.process(folder.rgbd(folder.names[0]).frame())}
     for object_id, name in first.items():
         pipeline.teach(object_id, name)
     assert len(first) == 5
     for name in folder.names[1:]:
-        assert {obj.id: obj.category for obj in pipeline.process(folder.shot(name).frame())} == first, name
+        assert {obj.id: obj.category for obj in pipeline.process(folder.rgbd(name).frame())} == first, name
 
 
 def test_an_organised_and_an_unorganised_file(data, tmp_path):

@@ -6,21 +6,21 @@ import pytest
 from helpers import body, kinect, lineup, shoot
 
 from ortho_recognition import Frame, ObjectCloud, OrthoError, Pipeline, Segmenter
-from ortho_recognition.arrays import transformed
+from ortho_recognition.core.arrays import transformed
+from ortho_recognition.core.mesh import cuboid, tube
 from ortho_recognition.evaluation.segmentation_scores import score_segmentation
 from ortho_recognition.perception.reprojection import CONVENTIONS
 from ortho_recognition.perception.workspace import Workspace
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body
-from ortho_recognition.simulation.mesh import cuboid, tube
 
 segment = Segmenter().segment
 THREE = [body("mug", -0.2), body("bowl", 0, 0.1), body("box", 0.22)]
 
 
-def assert_finds_each_object(shot, **options):
-    scene = segment(shot.frame(), **options)
-    score = score_segmentation(scene.labels, shot.labels, shot.depth > 0)
+def assert_finds_each_object(rgbd, **options):
+    scene = segment(rgbd.frame(), **options)
+    score = score_segmentation(scene.labels, rgbd.labels, rgbd.depth > 0)
     assert len(scene.objects) == score.objects == score.good_objects
 
 
@@ -42,8 +42,8 @@ def test_touching_stacked_and_occluded_objects_come_apart():
 
 def test_generated_clutter():
     rng = np.random.default_rng(12345)
-    shots = [scenes.cluttered_shot(rng) for _ in range(12)]
-    scores = [score_segmentation(segment(shot.frame()).labels, shot.labels, shot.depth > 0) for shot in shots]
+    rgbd_images = [scenes.cluttered_image(rng) for _ in range(12)]
+    scores = [score_segmentation(segment(rgbd.frame()).labels, rgbd.labels, rgbd.depth > 0) for rgbd in rgbd_images]
     assert np.mean([score.overlap_f for score in scores]) > 0.9
 
 
@@ -54,15 +54,15 @@ def test_an_object_at_the_very_edge_counts():
 @pytest.mark.parametrize("tip", [(0.0, 0.1, 0.3), (0.03, 0.0, 0.14)])
 def test_an_arm_over_the_table_or_at_an_object_is_no_object(tip):
     arm = Body(tube(np.linspace(tip, (0.9, 0.1, 0.45), 4), 0.035).painted((200, 200, 200)))
-    shot = shoot([body("bottle", color=(20, 120, 40)), body("bowl", -0.25), arm])
-    scene = segment(shot.frame())
-    assert len(scene.objects) == 2 and np.mean(shot.labels[scene.labels > 0] > 0) > 0.85
+    rgbd = shoot([body("bottle", color=(20, 120, 40)), body("bowl", -0.25), arm])
+    scene = segment(rgbd.frame())
+    assert len(scene.objects) == 2 and np.mean(rgbd.labels[scene.labels > 0] > 0) > 0.85
 
 
 def test_up_rules_out_a_wall():
-    shot, camera = shoot(THREE), kinect()
-    assert_finds_each_object(shot, up=camera.pose[2, :3])
-    assert segment(shot.frame(), up=(1, 0, 0)).objects == []
+    rgbd, camera = shoot(THREE), kinect()
+    assert_finds_each_object(rgbd, up=camera.pose[2, :3])
+    assert segment(rgbd.frame(), up=(1, 0, 0)).objects == []
 
 
 def test_a_workspace_leaves_out_the_rest():
@@ -73,11 +73,11 @@ def test_a_workspace_leaves_out_the_rest():
 @pytest.mark.parametrize("axes", CONVENTIONS[:4])
 @pytest.mark.parametrize("miss", [np.nan, np.inf, -np.inf, 0.0])
 def test_any_cloud_gives_the_same_objects(axes, miss):
-    shot = lineup()[0]
-    expected = segment(shot.frame())
-    points = np.where(shot.depth[..., None] > 0, shot.frame().points @ axes.T, miss).reshape(-1, 3)
+    rgbd = lineup()[0]
+    expected = segment(rgbd.frame())
+    points = np.where(rgbd.depth[..., None] > 0, rgbd.frame().points @ axes.T, miss).reshape(-1, 3)
     order = np.random.default_rng(0).permutation(len(points))
-    scene = segment(Frame.from_points(points[order], shot.colors.reshape(-1, 3)[order]))
+    scene = segment(Frame.from_points(points[order], rgbd.colors.reshape(-1, 3)[order]))
     assert np.mean(scene.labels == expected.labels.ravel()[order]) > 0.995
     assert np.allclose(
         [s.box.centre for s in scene.segments], [axes @ s.box.centre for s in expected.segments], atol=0.005
@@ -108,26 +108,26 @@ def test_a_frame_without_a_table_is_empty_and_says_why(points):
 
 
 def test_millimetres_are_named():
-    shot = lineup()[0]
+    rgbd = lineup()[0]
     for make in (
-        lambda: Frame.from_depth(shot.depth * 1000, shot.K),
-        lambda: Frame.from_points(shot.frame().points * 1000),
+        lambda: Frame.from_depth(rgbd.depth * 1000, rgbd.K),
+        lambda: Frame.from_points(rgbd.frame().points * 1000),
     ):
         with pytest.raises(OrthoError, match=r"millimetres.*metres_per_unit"):
             make()
-    assert len(segment(Frame.from_depth(shot.depth * 1000, shot.K, metres_per_unit=0.001)).objects) == 3
-    assert len(segment(Frame.from_depth((shot.depth * 1000).astype(np.uint16), shot.K)).objects) == 3
+    assert len(segment(Frame.from_depth(rgbd.depth * 1000, rgbd.K, metres_per_unit=0.001)).objects) == 3
+    assert len(segment(Frame.from_depth((rgbd.depth * 1000).astype(np.uint16), rgbd.K)).objects) == 3
 
 
 def test_other_slips_are_named():
-    shot = lineup()[0]
+    rgbd = lineup()[0]
     for cause, slip in {
-        "centimetres.*0.01$": lambda: Frame.from_points(shot.frame().points * 100),
-        "transposed": lambda: Frame.from_depth(shot.depth, shot.K.T),
-        "Frame.from_depth": lambda: segment(shot.depth),
-        "expected Workspace": lambda: segment(shot.frame(), workspace=(-1, -1, 0, 1, 1, 2)),
+        "centimetres.*0.01$": lambda: Frame.from_points(rgbd.frame().points * 100),
+        "transposed": lambda: Frame.from_depth(rgbd.depth, rgbd.K.T),
+        "Frame.from_depth": lambda: segment(rgbd.depth),
+        "expected Workspace": lambda: segment(rgbd.frame(), workspace=(-1, -1, 0, 1, 1, 2)),
         "expected Recognizer": lambda: Pipeline("kitchen.sqlite"),
-        "not millimetres": lambda: ObjectCloud(segment(shot.frame()).objects[0].points * 1000).require_shape(),
+        "not millimetres": lambda: ObjectCloud(segment(rgbd.frame()).objects[0].points * 1000).require_shape(),
     }.items():
         with pytest.raises(OrthoError, match=cause):
             slip()
@@ -168,26 +168,26 @@ def test_a_chair_and_a_person_at_the_table_are_no_objects():
 
 
 def test_flying_pixels_neither_join_objects_nor_make_new_ones():
-    shot, rng = shoot(THREE), np.random.default_rng(0)
+    rgbd, rng = shoot(THREE), np.random.default_rng(0)
     window = np.ones((3, 3), np.uint8)
-    near, far = cv2.erode(np.where(shot.depth > 0, shot.depth, 9), window), cv2.dilate(shot.depth, window)
+    near, far = cv2.erode(np.where(rgbd.depth > 0, rgbd.depth, 9), window), cv2.dilate(rgbd.depth, window)
     between = near + (far - near) * rng.random(near.shape, np.float32)
-    assert_finds_each_object(replace(shot, depth=np.where(far - near > 0.02, between, shot.depth)))
+    assert_finds_each_object(replace(rgbd, depth=np.where(far - near > 0.02, between, rgbd.depth)))
 
 
 @pytest.mark.parametrize("elevation", [25, 40, 60])
 def test_a_mugs_far_wall_belongs_to_it(elevation):
-    shot = shoot([body("mug", color=(235, 235, 235))], kinect(elevation=elevation, distance=0.7))
-    scene = segment(shot.frame())
-    assert len(scene.objects) == 1 and scene.labels[(shot.labels > 0) & (shot.depth > 0)].mean() > 0.9
+    rgbd = shoot([body("mug", color=(235, 235, 235))], kinect(elevation=elevation, distance=0.7))
+    scene = segment(rgbd.frame())
+    assert len(scene.objects) == 1 and scene.labels[(rgbd.labels > 0) & (rgbd.depth > 0)].mean() > 0.9
 
 
 def test_a_glass_is_no_object_but_its_blind_spot_is_named():
-    shot = shoot([body("cup", 0.2), body("box", -0.2)])
-    glass = (shot.labels == 1) & (np.random.default_rng(0).random(shot.depth.shape) > 0.03)
-    scene = segment(replace(shot, depth=np.where(glass, 0, shot.depth)).frame())
+    rgbd = shoot([body("cup", 0.2), body("box", -0.2)])
+    glass = (rgbd.labels == 1) & (np.random.default_rng(0).random(rgbd.depth.shape) > 0.03)
+    scene = segment(replace(rgbd, depth=np.where(glass, 0, rgbd.depth)).frame())
     assert len(scene.objects) == 1 and "(1) have too few points" in scene.warning
-    assert segment(shot.frame()).warning == ""
+    assert segment(rgbd.frame()).warning == ""
 
 
 @pytest.mark.parametrize("elevation", [75, 89.9])
@@ -199,9 +199,9 @@ def test_a_camera_straight_above_finds_objects_whose_sides_it_cannot_see(elevati
 
 @pytest.mark.parametrize("elevation", [48, 60, 75])
 def test_a_vessel_whose_floor_is_level_with_the_table_stays_whole(elevation):
-    shot = shoot([body("pan", -0.2), body("bowl", 0.2)], kinect(elevation=elevation))
-    labels = segment(shot.frame()).labels
-    assert labels.max() == 2 and all(set(labels[shot.labels == label]) - {0} == {label} for label in (1, 2))
+    rgbd = shoot([body("pan", -0.2), body("bowl", 0.2)], kinect(elevation=elevation))
+    labels = segment(rgbd.frame()).labels
+    assert labels.max() == 2 and all(set(labels[rgbd.labels == label]) - {0} == {label} for label in (1, 2))
 
 
 def test_a_row_of_like_objects_stays_apart():

@@ -5,14 +5,14 @@ import pytest
 from helpers import body, kinect, shoot, views
 
 from ortho_recognition import OrthoError, Pipeline, Recognizer
-from ortho_recognition.arrays import quaternion_of
-from ortho_recognition.perception.ids import fresh_ids
+from ortho_recognition.core.arrays import quaternion_of
+from ortho_recognition.core.mesh import cuboid
+from ortho_recognition.core.transforms import TransformTree
 from ortho_recognition.perception.settings import SceneSettings
-from ortho_recognition.perception.transforms import TransformTree
+from ortho_recognition.perception.tracking.ids import fresh_ids
+from ortho_recognition.recognition.views.projection import three_views
 from ortho_recognition.recognition.watched_objects import WatchedObjects
 from ortho_recognition.simulation.kinect import Body
-from ortho_recognition.simulation.mesh import cuboid
-from ortho_recognition.views.projection import three_views
 
 MUG, BOWL, CAN = body("mug", -0.2, color=(200, 30, 30)), body("bowl", 0.02, 0.1), body("can", 0.22, color=(30, 30, 200))
 
@@ -157,11 +157,11 @@ def test_a_label_that_alternates_between_views_is_pooled():
 
 
 def test_an_object_with_hardly_any_depth_says_so_and_cannot_be_taught(pipeline):
-    shot = shoot([body("canister")], kinect(distance=1.6))
-    rows, columns = np.nonzero(shot.labels)
-    patch = np.zeros_like(shot.labels, bool)
+    rgbd = shoot([body("canister")], kinect(distance=1.6))
+    rows, columns = np.nonzero(rgbd.labels)
+    patch = np.zeros_like(rgbd.labels, bool)
     patch[rows.max() - 10 : rows.max() - 2, int(columns.mean()) - 4 : int(columns.mean()) + 4] = True
-    [glass] = pipeline.process(replace(shot, depth=np.where((shot.labels > 0) & ~patch, 0, shot.depth)).frame())
+    [glass] = pipeline.process(replace(rgbd, depth=np.where((rgbd.labels > 0) & ~patch, 0, rgbd.depth)).frame())
     assert "too few points" in glass.problem and glass.category is None
     with pytest.raises(OrthoError, match="glass and black surfaces"):
         pipeline.teach(glass.id, "glass")

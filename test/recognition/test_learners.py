@@ -8,10 +8,10 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial import distance as scipy_distance
 from scipy.stats import entropy
 
-from ortho_recognition.learners import den_tasks
-from ortho_recognition.learners.distances import DISTANCES, as_densities, pairwise
-from ortho_recognition.learners.neighbours import tally
-from ortho_recognition.learners.perceptron import Perceptron, Regime, train
+from ortho_recognition.recognition.learners import den_tasks
+from ortho_recognition.recognition.learners.distances import DISTANCES, as_densities, pairwise
+from ortho_recognition.recognition.learners.neighbours import tally
+from ortho_recognition.recognition.learners.perceptron import Perceptron, Regime, train
 
 P, Q = np.random.default_rng(0).normal(size=(2, 4, 9))
 ON_VECTORS = {

@@ -9,8 +9,8 @@ import trimesh
 from helpers import body, ortho_json, refusal, shoot, views
 
 from ortho_recognition import ObjectCloud, OrthoError, Recognizer, Segmenter
-from ortho_recognition.recognition.category import category_name
-from ortho_recognition.recognition.memory import Memory
+from ortho_recognition.core.category import category_name
+from ortho_recognition.recognition.memory.memory import Memory
 
 MUG, BOWL = views("mug", 1)[0], views("bowl", 1)[0]
 

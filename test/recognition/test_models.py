@@ -6,7 +6,7 @@ import pytest
 from helpers import KINDS, eventually, views
 
 from ortho_recognition import ObjectCloud, OrthoError, Recognizer
-from ortho_recognition.encoders.weight_files import MOBILENET, pretrained_file
+from ortho_recognition.core.weight_files import MOBILENET, pretrained_file
 from ortho_recognition.recognition.model_settings import MODEL_NAMES
 
 OFFLINE_MODELS = [model for model in MODEL_NAMES if model != "den_vgg16"]  # whose weights are half a gigabyte
@@ -76,7 +76,7 @@ def test_our_mobilenet_graph_equals_timms():
     import torch
     from safetensors.torch import load_file
 
-    from ortho_recognition.encoders import backbones
+    from ortho_recognition.recognition.encoders import backbones
 
     file, images = pretrained_file(MOBILENET, None), np.random.default_rng(0).integers(0, 256, (2, 3, 96, 96), np.uint8)
     reference = timm.create_model("mobilenetv2_100").eval()
@@ -93,7 +93,7 @@ def test_our_vgg16_graph_equals_torchvisions(tmp_path):
     from safetensors.torch import save_file
     from torchvision.models.vgg import cfgs, make_layers
 
-    from ortho_recognition.encoders import backbones
+    from ortho_recognition.recognition.encoders import backbones
 
     torch.manual_seed(0)
     reference, images = make_layers(cfgs["D"]), np.random.default_rng(0).integers(0, 256, (1, 3, 128, 128), np.uint8)
@@ -106,7 +106,7 @@ def test_our_vgg16_graph_equals_torchvisions(tmp_path):
 
 
 def test_weights_come_from_a_named_folder(tmp_path):
-    with pytest.raises(OrthoError, match=r"model\.safetensors"):
+    with pytest.raises(OrthoError, match="holds no weights"):
         Recognizer(weights=tmp_path)
     (tmp_path / "model.safetensors").write_bytes(b"\x80\x04not tensors")
     with pytest.raises(OrthoError, match="not a safetensors file"):

@@ -14,22 +14,22 @@ from running import diagnosis, ids_in_view, labels, new_namespace, refused, runn
 from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ortho_recognition.io.messages import builders
+from ortho_recognition.io.messages.topics import CLOUD, IMAGE
 from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_output import CameraOutput, GeneratedCamera
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.environment import LARGE_MESSAGE_PROFILE, large_message_advice, profile_variable
-from ortho_recognition.sources import messages
-from ortho_recognition.sources.topics import CLOUD, IMAGE
 
 SHOT = lineup()[0]
 
 
 def stream_cloud(client, qos):
     """Returns a function that stops it."""
-    message = messages.cloud_message(messages.header(3.0), SHOT.frame().points[::2, ::2], SHOT.colors[::2, ::2])
+    message = builders.cloud_message(builders.header(3.0), SHOT.frame().points[::2, ::2], SHOT.colors[::2, ::2])
     publisher, data = (
         client.node.create_publisher(PointCloud2, "camera/points", qos),
-        bytes(messages.typestore().serialize_cdr(message, CLOUD)),
+        bytes(builders.typestore().serialize_cdr(message, CLOUD)),
     )
     timer = every(client.node, 0.1, lambda: publisher.publish(data))
 
@@ -59,14 +59,14 @@ def test_a_camera_is_found_late_and_followed_from_reliable_to_best_effort(tmp_pa
 
 def test_bad_frames_are_named_and_survived(tmp_path):
     with system(tmp_path / "memory", "--no-web") as (_, client, camera):
-        for shot, cause in (
+        for rgbd, cause in (
             (replace(SHOT, depth=SHOT.depth * 1000), "millimetres"),
             (replace(SHOT, depth=SHOT.depth * np.nan), "no valid depth"),
             (replace(SHOT, K=SHOT.K * 0), "calibrated"),
             (replace(SHOT, depth=SHOT.colors[..., 0]), "depth encoding"),
             (replace(SHOT, colors=SHOT.colors[::2, ::2]), "without colour"),
         ):
-            camera.show([shot])
+            camera.show([rgbd])
             diagnosis(client, cause)
         assert len(ids_in_view(client, 3)) == 3
         camera.show([replace(SHOT, depth=SHOT.depth * 0)])
@@ -123,7 +123,7 @@ def test_the_doctor_names_the_cause(camera, options, cause):
             every(
                 client.node,
                 0.1,
-                lambda: output.publish("depth", messages.image_message(messages.header(1), SHOT.depth)),
+                lambda: output.publish("depth", builders.image_message(builders.header(1), SHOT.depth)),
             )
         done = ortho("doctor", "--namespace", namespace, *options)
     assert cause in done.stdout and done.returncode == (cause != "no problem found"), done.stdout + done.stderr

@@ -18,11 +18,11 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray, VisionInfo
 from visualization_msgs.msg import MarkerArray
 
+from ortho_recognition.io.messages.builders import OPTICAL_FRAME
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.conversions import xyz
 from ortho_recognition.ros.qos import latched
 from ortho_recognition.ros.tf import publish_static
-from ortho_recognition.sources.messages import OPTICAL_FRAME
 
 UPSTREAM_HASHES = {
     "tf2_msgs/msg/TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",

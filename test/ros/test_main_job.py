@@ -161,7 +161,7 @@ def test_a_node_that_is_stopped_while_it_loads_ends_quietly(library):
 
 INTERRUPTED = """
 import os, signal, time
-from ortho_recognition.stopping import interruptible
+from ortho_recognition.runtime.stopping import interruptible
 class Finalised:
     def __del__(self):
         os.kill(os.getpid(), signal.SIGTERM)

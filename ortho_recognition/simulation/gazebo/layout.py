@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from ortho_recognition.cloud import ObjectCloud
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body, looking_at
-from ortho_recognition.simulation.mesh import cuboid
 from ortho_recognition.simulation.samples import segmented
 from ortho_recognition.simulation.shapes import generate
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ortho_recognition.arrays import Array, rotation_of
-from ortho_recognition.manipulation.description import JOINTS
+from ortho_recognition.core.arrays import Array, rotation_of
+from ortho_recognition.manipulation.arm.description import JOINTS
 from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.shapes import WALL
 

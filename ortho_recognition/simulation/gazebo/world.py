@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ortho_recognition.arrays import Array, unit, yaw_rotation
-from ortho_recognition.manipulation.description import JOINTS, child, fixed_joint, origin_of, robot_urdf
+from ortho_recognition.core.arrays import Array, unit, yaw_rotation
+from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.manipulation.arm.description import JOINTS, child, fixed_joint, origin_of, robot_urdf
 from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_POSE, HOME, furniture
 from ortho_recognition.simulation.kinect import Body, Kinect
-from ortho_recognition.simulation.mesh import Mesh
 
 CAMERA_RATE = 2  # Hz: software rendering takes most of a tenth of a second for a frame
 MASSES = {"bottle": 0.5, "cup": 0.15, "vase": 0.6}  # kg

@@ -1,0 +1,54 @@
+"""Where trained files come from: the folder that the user names, else the package or, once, the hub."""
+
+import zlib
+from pathlib import Path
+
+from ortho_recognition.core.errors import InputError, UnavailableError
+
+MOBILENET = "timm/mobilenetv2_100.ra_in1k"
+VGG16 = "timm/vgg16.tv_in1k"
+SHIPPED = Path(__file__).parents[1] / "weights"
+HUB_FILE = "model.safetensors"
+
+
+def weights_folder(name: str) -> Path | None:
+    """The folder that the `weights` setting names. One with nothing to use is a typo, and is refused."""
+    if not name:
+        return None
+    folder = Path(name).expanduser()
+    if not any(next(folder.glob(files), None) for files in ("*.safetensors", f"*/{HUB_FILE}", "*-calibration.json")):
+        raise InputError(f"{folder} holds no weights: expected what `ortho train` writes, or a hub's {HUB_FILE}")
+    return folder
+
+
+def trained_file(name: str, folder: Path | None) -> Path:
+    """A file that `ortho train` writes, such as 'vae.safetensors': the folder's if it has one, else the shipped one."""
+    return folder / name if folder is not None and (folder / name).is_file() else SHIPPED / name
+
+
+def fingerprint(file: Path) -> str:
+    """Tells one set of weights from another in a cache's key."""
+    with file.open("rb") as stream:
+        return f"{zlib.crc32(stream.read(1 << 24)):08x}"
+
+
+def pretrained_file(repository: str, folder: Path | None) -> Path:
+    """The weights of a hub repository: the folder's if it has them, else the hub's. A cached copy needs no network."""
+    subfolder = repository.split("/")[1]
+    if folder is not None and (own := folder / subfolder / HUB_FILE).is_file():
+        return own
+    if folder is not None and repository in (MOBILENET, VGG16) and (folder / HUB_FILE).is_file():
+        return folder / HUB_FILE
+
+    import huggingface_hub
+
+    cached = huggingface_hub.try_to_load_from_cache(repository, HUB_FILE)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(huggingface_hub.hf_hub_download(repository, HUB_FILE))
+    except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
+        raise UnavailableError(
+            f"cannot download {repository} from huggingface.co ({error}). "
+            f"Connect once, or copy its {HUB_FILE} to FOLDER/{subfolder}/ and pass --weights FOLDER"
+        ) from error

@@ -1,0 +1,1 @@
+"""Labelled objects in folders: reading, encoding, importing and exporting them."""

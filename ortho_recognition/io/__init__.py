@@ -1,0 +1,1 @@
+"""Frames and objects from outside the program."""

@@ -1,0 +1,109 @@
+"""Point clouds and meshes from files."""
+
+import codecs
+import io
+import json
+import logging
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ortho_recognition.core.arrays import Array, as_floats
+from ortho_recognition.core.errors import InputError, unknown_choice
+from ortho_recognition.core.limits import require_file_size, require_frame_size
+from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.io.files.pcd import read_pcd
+
+POINT_SUFFIXES = (".pcd", ".npy", ".xyz", ".txt")
+MESH_SUFFIXES = (".ply", ".off", ".stl", ".obj", ".glb")
+GLTF_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
+
+
+@dataclass(frozen=True)
+class Points:
+    """(N, 3) or (H, W, 3) points, and uint8 RGB in the same shape."""
+
+    points: Array
+    colors: Array | None = None
+
+
+def read_geometry(path: Path) -> Points | Mesh:
+    """A mesh where the file has faces. Nothing is unpickled."""
+    suffix = path.suffix.lower()
+    if suffix not in POINT_SUFFIXES + MESH_SUFFIXES:
+        raise unknown_choice(f"type of file for {path}:", suffix, POINT_SUFFIXES + MESH_SUFFIXES)
+    require_file_size(path)
+    if not path.stat().st_size:
+        raise InputError(f"cannot read {path}: it is empty")
+    if suffix == ".pcd":
+        return Points(*read_pcd(path))
+    try:
+        return _read_table(path) if suffix in POINT_SUFFIXES else _read_with_trimesh(path)
+    except (InputError, OSError) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+    except Exception as error:  # trimesh lets through whatever its parsers hit
+        raise InputError(f"cannot read {path}: it is not valid {suffix[1:].upper()} ({error!r})") from error
+
+
+def _read_table(path: Path) -> Points:
+    if path.suffix.lower() == ".npy":
+        # Mapped, so that a header that claims too much allocates nothing.
+        table = np.load(path, mmap_mode="r", allow_pickle=False)
+    else:
+        table = np.loadtxt(path.read_text("utf-8-sig").replace(",", " ").splitlines(), comments=("#", "//"), ndmin=2)
+    if table.ndim not in (2, 3) or table.shape[-1] < 3:
+        raise InputError(f"expected rows that start with x, y and z, not an array of shape {table.shape}")
+    require_frame_size(table[..., 0].size)
+    return Points(as_floats(np.array(table[..., :3]), "points"))
+
+
+def _read_with_trimesh(path: Path) -> Points | Mesh:
+    import trimesh
+    from PIL import EpsImagePlugin
+
+    EpsImagePlugin.gs_binary = False  # Pillow would hand a mesh's PostScript texture to Ghostscript, which runs it
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)
+    kind, content = path.suffix.lower()[1:], path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
+    if kind == "stl" and not content.startswith(b"solid"):
+        content = path.read_bytes()  # the header of a binary STL may start with any bytes
+    vertices, faces = _declared_counts(kind, content)
+    require_frame_size(vertices)
+    resolver = trimesh.resolvers.FilePathResolver(str(path))
+    parts: list[Any] = trimesh.load_scene(io.BytesIO(content), kind, resolver, process=False).dump()
+    meshes = [part for part in parts if len(getattr(part, "faces", ()))]
+    if sum(len(part.vertices) for part in parts) < max(vertices, 1) or sum(len(mesh.faces) for mesh in meshes) < faces:
+        raise InputError("it is cut short, or has no vertices")
+    if not meshes:
+        colors = np.asarray(getattr(parts[0], "colors", ()))
+        return Points(np.array(parts[0].vertices), colors[:, :3].astype(np.uint8) if len(colors) else None)
+    for mesh in meshes:
+        if mesh.visual.kind == "texture":
+            mesh.visual = mesh.visual.to_color()
+    whole: Any = trimesh.util.concatenate(meshes)
+    if not np.isfinite(whole.vertices).all() or not 0 <= whole.faces.min() <= whole.faces.max() < len(whole.vertices):
+        raise InputError("its faces name vertices that are missing or not finite")
+    if not whole.area > 0:
+        raise InputError("its faces have no area")
+    face_colors = np.array(whole.visual.face_colors[:, :3]) if whole.visual.defined else None
+    mesh = Mesh(np.array(whole.vertices), np.array(whole.faces), face_colors)
+    return mesh.moved(rotation=GLTF_TO_Z_UP) if kind == "glb" else mesh
+
+
+def _declared_counts(kind: str, content: bytes) -> tuple[int, int]:
+    """The vertices and faces that a header promises. trimesh would allocate for them, and miss their absence."""
+    head = content[:65536]
+    if kind == "ply":
+        counts = dict(re.findall(rb"element\s+(vertex|face)\s+(\d+)", head))
+        if b"vertex" not in counts:
+            raise InputError("its header has no 'element vertex' line")
+        return int(counts[b"vertex"]), int(counts.get(b"face", 0))
+    if kind == "off" and (found := re.search(rb"OFF\s*(\d+)\s+(\d+)", re.sub(rb"#.*", b"", head))):
+        return int(found[1]), int(found[2])
+    if kind == "glb":
+        # An accessor without a buffer stands for that many zeros.
+        accessors = json.loads(content[20 : 20 + int.from_bytes(content[12:16], "little")]).get("accessors", [])
+        require_frame_size(sum(accessor["count"] for accessor in accessors if "bufferView" not in accessor))
+    return 0, 0

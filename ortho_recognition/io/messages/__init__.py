@@ -1,0 +1,1 @@
+"""A camera's messages, to and from arrays. No ROS is needed."""

@@ -1,0 +1,1 @@
+"""Bags, depth folders and cloud files that stand in for a camera."""

@@ -1,1 +1,0 @@
-"""From feature vectors and their categories to answers."""

@@ -1,0 +1,1 @@
+"""The UR5e and its gripper. Nothing here knows of bottles."""

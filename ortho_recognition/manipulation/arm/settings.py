@@ -1,0 +1,21 @@
+"""What a user may set about the arm's drivers."""
+
+from dataclasses import dataclass
+
+from ortho_recognition.core.settings import Settings, setting
+
+NOMINAL_TOOL_OFFSET = 0.135  # metres from tool0 to the pads, with the gripper mounted directly
+
+
+@dataclass(frozen=True)
+class DriverSettings(Settings):
+    arm_action: str = setting(
+        "/scaled_joint_trajectory_controller/follow_joint_trajectory", "The arm's FollowJointTrajectory action"
+    )
+    gripper_action: str = setting(
+        "/robotiq_gripper_controller/gripper_cmd", "The gripper's ParallelGripperCommand action"
+    )
+    joint_prefix: str = setting("", "Put before each joint's name and before base_link")
+    gripper_joint: str = setting(
+        "robotiq_85_left_knuckle_joint", "The gripper's joint in /joint_states, with any prefix"
+    )

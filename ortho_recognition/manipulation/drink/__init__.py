@@ -1,0 +1,1 @@
+"""Plan and carry out the pouring of a drink."""

@@ -1,0 +1,1 @@
+"""Cut what rises above a surface into objects, and measure them."""

@@ -1,0 +1,159 @@
+"""The cells of a frame that rise above the table, with their normals and neighbours."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.surfaces.outlines import Table, beyond_outline
+from ortho_recognition.perception.surfaces.planes import depth_noise, unit_cross
+from ortho_recognition.perception.surfaces.table import MAX_OBJECT_HEIGHT
+from ortho_recognition.runtime.compiled import compiled
+
+OVERHANG = 0.12  # metres beyond the table's outline that an object may reach
+MAX_HOLE = 6  # cells without depth across which two cells are still neighbours
+ELSEWHERE = -2  # in the index image: above the table's plane, but too high or too far out
+NOTHING = -1
+
+
+class Foreground(NamedTuple):
+    """N cells. Points and normals are in the table's frame.
+
+    Attributes:
+        cells: Flat indices into the frame's grid.
+        colors: CIE Lab divided by 100; zero where the frame has no colour.
+        depth: Metres along the optical axis.
+        beyond: Metres outside the table's outline; negative inside. What is nearly on a wall counts as outside.
+        pairs: (E, 2) cells that are neighbours in the image, however far apart in space.
+        attached: True where the surface runs on into something that is not on the table.
+        clipped: 2 where the image's border may hide more, 1 where something nearer that is not on the table may.
+        pitch: Radians from one cell to the next.
+        bare: The grid's mask of where the table, or something under it, is seen.
+        to_grid: 3x4; projects the table's frame onto the grid's columns and rows.
+    """
+
+    cells: Array
+    points: Array
+    normals: Array
+    colors: Array
+    depth: Array
+    beyond: Array
+    pairs: Array
+    attached: Array
+    clipped: Array
+    pitch: float
+    bare: Array
+    to_grid: Array
+
+
+def find_foreground(frame: Frame, table: Table) -> Foreground:
+    index, cells, points, beyond = _raised_cells(frame.grid, table.from_optical, table.edges, table.walls)
+    pitch = 1 / frame.K[0, 0]
+    depth = frame.grid.reshape(-1, 3)[cells, 2]
+    normals = _normals(frame.grid, cells, pitch) @ table.from_optical[:3, :3].T
+    pairs, attached, clipped = _neighbours(frame.grid, index, cells, pitch)
+    rgb = frame.cell_colors(cells)
+    colors = np.zeros((len(cells), 3))
+    if rgb is not None and len(cells):
+        colors = (cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] - np.array([0, 128.0, 128.0])) / [255, 100, 100]
+    bare, to_grid = (index == NOTHING) & (frame.grid[..., 2] > 0), frame.K @ np.linalg.inv(table.from_optical)[:3]
+    return Foreground(cells, points, normals, colors, depth, beyond, pairs, attached, clipped, pitch, bare, to_grid)
+
+
+@compiled
+def largest_step(z: float, pitch: float) -> float:
+    """Metres between neighbouring cells at depth z, past which they are not on one continuous surface."""
+    return float(3 * z * pitch + depth_noise(z))
+
+
+@compiled
+def _raised_cells(grid: Array, to_table: Array, edges: Array, walls: Array) -> tuple[Array, Array, Array, Array]:
+    flat = grid.reshape(-1, 3)
+    index = np.full(len(flat), NOTHING, np.int32)
+    cells, points, beyond = np.empty(len(flat), np.int64), np.empty((len(flat), 3)), np.empty(len(flat))
+    count = 0
+    for cell in range(len(flat)):
+        x, y, z = flat[cell, 0], flat[cell, 1], flat[cell, 2]
+        height = to_table[2, 0] * x + to_table[2, 1] * y + to_table[2, 2] * z + to_table[2, 3]
+        if z == 0 or height < 0.001 + depth_noise(z):
+            continue
+        index[cell] = ELSEWHERE
+        if height > MAX_OBJECT_HEIGHT:
+            continue
+        along = to_table[0, 0] * x + to_table[0, 1] * y + to_table[0, 2] * z
+        across = to_table[1, 0] * x + to_table[1, 1] * y + to_table[1, 2] * z
+        outside = beyond_outline(edges, along, across)
+        if outside > OVERHANG:
+            continue
+        index[cell] = count
+        for wall in range(len(walls)):
+            off_wall = walls[wall, 0] * x + walls[wall, 1] * y + walls[wall, 2] * z + walls[wall, 3]
+            if off_wall < 2 * depth_noise(z):
+                index[cell] = NOTHING
+            elif off_wall < 0.005 + 4 * depth_noise(z):
+                outside = OVERHANG
+        if index[cell] == count:
+            cells[count], beyond[count] = cell, outside
+            points[count, 0], points[count, 1], points[count, 2] = along, across, height
+            count += 1
+    return index.reshape(grid.shape[:2]), cells[:count].copy(), points[:count].copy(), beyond[:count].copy()
+
+
+@compiled
+def _normals(grid: Array, cells: Array, pitch: float) -> Array:
+    """Each tangent is the mean of the steps, in a 5x5 window, that stay on the cell's own surface."""
+    height, width = grid.shape[:2]
+    normals = np.zeros((len(cells), 3))
+    for i, cell in enumerate(cells):
+        row, column = divmod(cell, width)
+        z = grid[row, column, 2]
+        near = 1.5 * largest_step(z, pitch)
+        rx = ry = rz = dx = dy = dz = 0.0
+        for offset in range(-1, 2):
+            v, u = min(max(row + offset, 0), height - 1), min(max(column + offset, 0), width - 1)
+            left, right, above, below = column, column, row, row
+            for reach in (1, 2):
+                left = column - reach if column >= reach and abs(grid[v, column - reach, 2] - z) < near else left
+                right = (
+                    column + reach if column + reach < width and abs(grid[v, column + reach, 2] - z) < near else right
+                )
+                above = row - reach if row >= reach and abs(grid[row - reach, u, 2] - z) < near else above
+                below = row + reach if row + reach < height and abs(grid[row + reach, u, 2] - z) < near else below
+            if abs(grid[v, column, 2] - z) < near:
+                rx += grid[v, right, 0] - grid[v, left, 0]
+                ry += grid[v, right, 1] - grid[v, left, 1]
+                rz += grid[v, right, 2] - grid[v, left, 2]
+            if abs(grid[row, u, 2] - z) < near:
+                dx += grid[below, u, 0] - grid[above, u, 0]
+                dy += grid[below, u, 1] - grid[above, u, 1]
+                dz += grid[below, u, 2] - grid[above, u, 2]
+        normals[i, 0], normals[i, 1], normals[i, 2] = unit_cross((dx, dy + 1e-6, dz), (rx + 1e-6, ry, rz))
+    return normals
+
+
+@compiled
+def _neighbours(grid: Array, index: Array, cells: Array, pitch: float) -> tuple[Array, Array, Array]:
+    height, width = index.shape
+    pairs, count = np.empty((2 * len(cells), 2), np.int64), 0
+    attached, clipped = np.zeros(len(cells), np.bool_), np.zeros(len(cells), np.uint8)
+    for i, cell in enumerate(cells):
+        row, column = divmod(cell, width)
+        z = grid[row, column, 2]
+        for down, right in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+            for step in range(1, MAX_HOLE + 2):
+                v, u = row + step * down, column + step * right
+                if not (0 <= v < height and 0 <= u < width):
+                    clipped[i] = 2
+                    break
+                if grid[v, u, 2] == 0:
+                    continue
+                if index[v, u] >= 0 and down + right > 0:
+                    pairs[count, 0], pairs[count, 1] = i, index[v, u]
+                    count += 1
+                elif index[v, u] == ELSEWHERE:
+                    attached[i] |= abs(grid[v, u, 2] - z) < largest_step(z, pitch)
+                    clipped[i] = max(clipped[i], grid[v, u, 2] < z)
+                break
+    return pairs[:count], attached, clipped

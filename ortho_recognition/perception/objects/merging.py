@@ -1,0 +1,71 @@
+"""Merge patches into objects, surest pairs first, as a small learned model judges them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.weight_files import SHIPPED
+from ortho_recognition.perception.objects.foreground import Foreground
+from ortho_recognition.perception.objects.pair_features import pair_features
+from ortho_recognition.perception.objects.regions import merged, regions_of, with_distant_pairs
+from ortho_recognition.perception.union_find import join, numbered
+from ortho_recognition.runtime.compiled import compiled
+
+SHIPPED_MODEL = SHIPPED / "segmenter.safetensors"
+# The log-odds that a pair needs in each round. Larger regions are judged better, so doubtful pairs wait.
+ROUNDS = (4.0, 3.5, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5, 0.0, 0.0, -0.35, -0.7, -0.7, -0.7, -0.7)
+FIRST_DISTANT_ROUND = 4
+DISTANT_REACH = 0.16  # metres of an object that something in front of it may hide
+MAX_DISTANT_REGIONS = 150
+CERTAIN = 6.0  # log-odds from which a region may take any number of partners in one round
+
+# From features (S, FEATURES), seam ends (S, 2) and each patch's region, to log-odds that the ends are one object.
+Judge = Callable[[Array, Array, Array], Array]
+
+
+class MergeModel:
+    """A perceptron with ReLU between its layers."""
+
+    def __init__(self, tensors: dict[str, Array] | None = None) -> None:
+        tensors = tensors or load_file(SHIPPED_MODEL)
+        self._layers = [(tensors[f"weight{i}"], tensors[f"bias{i}"]) for i in range(len(tensors) // 2)]
+
+    def __call__(self, features: Array, _ends: Array, _region_of_patch: Array) -> Array:
+        for weight, bias in self._layers[:-1]:
+            features = np.maximum(features @ weight + bias, 0)
+        weight, bias = self._layers[-1]
+        return (features @ weight + bias)[:, 0]
+
+
+def merge_patches(foreground: Foreground, patches: Array, judge: Judge) -> Array:
+    """For each foreground cell its region, numbered from 0, or -1 where its patch is."""
+    if not (patches >= 0).any():
+        return patches
+    regions = regions_of(foreground, patches)
+    region_of_patch = np.arange(len(regions.sums))
+    has_color = bool(foreground.colors.any())
+    for round_number, needed in enumerate(ROUNDS):
+        judged = regions
+        if round_number >= FIRST_DISTANT_ROUND and len(regions.sums) <= MAX_DISTANT_REGIONS:
+            judged = with_distant_pairs(regions, DISTANT_REACH)
+        odds = judge(pair_features(judged, foreground, has_color), judged.ends, region_of_patch)
+        if (odds > needed).any():
+            numbers = _pair_up(len(regions.sums), judged.ends, odds, np.argsort(-odds), needed)
+            regions, region_of_patch = merged(regions, numbers), numbers[region_of_patch]
+        elif round_number >= FIRST_DISTANT_ROUND and not (odds > ROUNDS[-1]).any():
+            break
+    return np.append(region_of_patch, -1)[patches]
+
+
+@compiled
+def _pair_up(count: int, ends: Array, odds: Array, order: Array, needed: float) -> Array:
+    parent, taken = np.arange(count), np.zeros(count, np.bool_)
+    for seam in order:
+        a, b = ends[seam, 0], ends[seam, 1]
+        # A chain of fairly sure pairs could leak from one object into the next.
+        if odds[seam] > CERTAIN or (odds[seam] > needed and not taken[a] and not taken[b]):
+            join(parent, a, b)
+            taken[a] = taken[b] = True
+    return numbered(parent)

@@ -1,0 +1,75 @@
+"""Cut the foreground into patches small and even enough that none spans two objects."""
+
+import numpy as np
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.perception.objects.foreground import Foreground, largest_step
+from ortho_recognition.perception.union_find import numbered, root
+from ortho_recognition.runtime.compiled import compiled
+
+LEVELS = 256
+LARGEST_PATCH = 120  # cells
+SMALLEST_PATCH = 10
+MAX_PATCH_UNEVENNESS = 0.45
+MAX_PATCHES = 1500
+
+
+def find_patches(foreground: Foreground) -> Array:
+    """For each foreground cell, its patch, or -1 for a speck. Patches are numbered from 0."""
+    # A table that is covered all over gets larger patches, which bounds the work of merging them.
+    growth = max(len(foreground.cells) / 25_000, 1.0)
+    patches = _grow(foreground, _gentlest_first(foreground), LARGEST_PATCH * growth, SMALLEST_PATCH * growth)
+    sizes = np.bincount(patches)
+    kept = np.sort(np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes >= 4), MAX_PATCHES)])
+    numbers = np.full(len(sizes), -1)
+    numbers[kept] = np.arange(len(kept))
+    return numbers[patches]
+
+
+@compiled
+def distance(vectors: Array, i: int, j: int) -> float:
+    x, y, z = vectors[i, 0] - vectors[j, 0], vectors[i, 1] - vectors[j, 1], vectors[i, 2] - vectors[j, 2]
+    return float(np.sqrt(x * x + y * y + z * z))
+
+
+@compiled
+def _gentlest_first(foreground: Foreground) -> Array:
+    """The pairs that lie on a continuous surface, sorted by how much it changes between them."""
+    pairs = foreground.pairs
+    levels, starts = np.full(len(pairs), -1), np.zeros(LEVELS + 1, np.int64)
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        step = distance(foreground.points, i, j) / largest_step(foreground.depth[i], foreground.pitch)
+        if step < 1:
+            change = distance(foreground.normals, i, j) + 1.5 * distance(foreground.colors, i, j) + 0.5 * step * step
+            levels[pair] = min(int(change * LEVELS / 2), LEVELS - 1)
+            starts[levels[pair] + 1] += 1
+    starts = np.cumsum(starts)
+    order = np.empty(starts[-1], np.int64)
+    for pair in range(len(pairs)):
+        if levels[pair] >= 0:
+            order[starts[levels[pair]]] = pair
+            starts[levels[pair]] += 1
+    return order
+
+
+@compiled
+def _grow(foreground: Foreground, order: Array, largest: float, smallest: float) -> Array:
+    parent, size = np.arange(len(foreground.cells)), np.ones(len(foreground.cells))
+    normals, colors = foreground.normals.copy(), foreground.colors.copy()
+    for absorbing_crumbs in (False, True):
+        for pair in order:
+            a, b = root(parent, foreground.pairs[pair, 0]), root(parent, foreground.pairs[pair, 1])
+            if a == b:
+                continue
+            total = size[a] + size[b]
+            if absorbing_crumbs:
+                if min(size[a], size[b]) >= smallest:
+                    continue
+            elif total > largest or distance(normals, a, b) + distance(colors, a, b) > MAX_PATCH_UNEVENNESS:
+                continue
+            for axis in range(3):
+                normals[a, axis] += (normals[b, axis] - normals[a, axis]) * size[b] / total
+                colors[a, axis] += (colors[b, axis] - colors[a, axis]) * size[b] / total
+            parent[b], size[a] = a, total
+    return numbered(parent)

@@ -1,0 +1,1 @@
+"""Find what objects stand on."""

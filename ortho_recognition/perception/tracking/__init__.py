@@ -1,0 +1,1 @@
+"""Keep each object's id from frame to frame."""

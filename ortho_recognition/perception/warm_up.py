@@ -1,0 +1,23 @@
+"""Run every compiled loop once, so that the first real frame is not the one that waits."""
+
+import numpy as np
+
+from ortho_recognition.core.arrays import Array
+
+
+def warm_up_perception() -> None:
+    from ortho_recognition.perception.frame import Frame
+    from ortho_recognition.perception.perceiver import Perceiver
+
+    depth, K = _block_on_a_table(), np.array([[150, 0, 60], [0, 150, 60], [0, 0, 1]])
+    frame, perceiver = Frame.from_depth(depth, K), Perceiver()
+    for each in (frame, Frame.from_depth((1000 * depth).astype(np.uint16), K), Frame.from_points(frame.points)):
+        for track in perceiver.perceive(each).tracks:
+            track.take_view()
+            track.signature.difference(track.signature)
+
+
+def _block_on_a_table() -> Array:
+    depth = np.ones((120, 120), np.float32)
+    depth[45:75, 45:75] = 0.975
+    return depth

@@ -1,0 +1,1 @@
+"""From lessons' features to an answer."""

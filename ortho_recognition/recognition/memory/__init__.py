@@ -1,0 +1,1 @@
+"""What the robot was shown and told, in one SQLite file."""

@@ -1,0 +1,31 @@
+"""What can be computed again from the lessons, kept beside them: features and trained networks."""
+
+import zlib
+from collections.abc import Sequence
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.recognition.memory.database import Database
+
+WHOLE_MEMORY = b""  # the digest of an entry that belongs to no single cloud
+
+
+class Cache:
+    """The entries of one encoder or learner. A damaged entry reads as a missing one."""
+
+    def __init__(self, database: Database, owner: str) -> None:
+        self._database, self._owner = database, owner
+
+    def get(self, digest: bytes) -> bytes | None:
+        with self._database.transaction() as sql:
+            query = "SELECT checksum, CAST(content AS BLOB) FROM cache WHERE digest = ? AND owner = ?"
+            row = sql.execute(query, (digest, self._owner)).fetchone()
+        return row[1] if row and row[1] and zlib.crc32(row[1]) == row[0] else None
+
+    def put(self, entries: dict[bytes, bytes]) -> None:
+        rows = ((digest, self._owner, zlib.crc32(content), content) for digest, content in entries.items())
+        with self._database.transaction(write=True) as sql:
+            sql.executemany("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?)", rows)
+
+    def put_features(self, clouds: Sequence[ObjectCloud], features: Array) -> None:
+        self.put({cloud.digest: row.tobytes() for cloud, row in zip(clouds, features, strict=True)})

@@ -1,0 +1,1 @@
+"""The serve_a_drink node, and its client."""

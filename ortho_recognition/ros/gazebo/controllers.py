@@ -1,0 +1,126 @@
+"""The real drivers' two actions, on Gazebo's joints."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from control_msgs.action import FollowJointTrajectory, ParallelGripperCommand
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.node import Node
+from scipy.interpolate import CubicHermiteSpline
+from sensor_msgs.msg import JointState
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.transforms import seconds
+from ortho_recognition.manipulation.arm.description import JOINTS
+from ortho_recognition.manipulation.arm.settings import DriverSettings
+from ortho_recognition.ros.callbacks import in_thread
+from ortho_recognition.simulation.gazebo.layout import HOME
+from ortho_recognition.simulation.gazebo.world import KNUCKLES
+
+PHYSICS_STEP = 0.002  # seconds; Gazebo's controller jumps between points, and coarser ones shake the bottle loose
+PATH_TOLERANCE, GOAL_TOLERANCE, GOAL_TIME = 0.25, 0.004, 4.0  # radians, radians, seconds
+BRAKING_TIME = 0.25
+SQUEEZE = 0.05  # radians by which the fingers' target leads them
+STALL_TIME = 0.6
+FREE_LINK = "left_inner_knuckle_joint"  # follows the fingers' target, and touches nothing
+
+
+class GazeboControllers:
+    def __init__(self, node: Node, send: Callable[[str, Any], None]) -> None:
+        self._send, self._ticked = send, threading.Condition()
+        self._time, self.joints, self.knuckle, self._free_link = 0.0, HOME, 0.0, 0.0
+        self._squeeze: tuple[float, float] | None = None  # while stalled: the fingers' target, and the command's
+        actions = (
+            (FollowJointTrajectory, DriverSettings.arm_action, self._follow),
+            (ParallelGripperCommand, DriverSettings.gripper_action, self._grip),
+        )
+        self._servers = [
+            ActionServer(node, kind, name, in_thread(node, work), cancel_callback=lambda _: CancelResponse.ACCEPT)
+            for kind, name, work in actions
+        ]
+
+    def update(self, time: float, positions: dict[str, float]) -> None:
+        with self._ticked:
+            self._time, self.joints = time, HOME + [positions[name] for name in JOINTS]
+            self.knuckle = float(np.mean([positions[name] for name in KNUCKLES]))
+            self._free_link = positions[FREE_LINK]
+            self._ticked.notify_all()
+            if self._squeeze is not None and self._squeeze[0] - self.knuckle < SQUEEZE / 4:
+                # What it held is gone, so it closes on, as the real one does.
+                self._send("gripper", self._squeeze[1])
+                self._squeeze = None
+
+    def _tick(self) -> float:
+        with self._ticked:
+            self._ticked.wait()
+            return self._time
+
+    def _follow(self, goal: Any) -> Any:
+        wanted, Result = goal.request.trajectory, FollowJointTrajectory.Result
+        try:
+            order = [wanted.joint_names.index(name) for name in JOINTS]
+            motion = CubicHermiteSpline(
+                [0, *(seconds(point.time_from_start) for point in wanted.points)],
+                [self.joints, *(np.array(point.positions)[order] for point in wanted.points)],
+                [np.zeros(6), *(np.array(point.velocities)[order] for point in wanted.points)],
+            )
+        except (ValueError, IndexError) as fault:
+            goal.abort()
+            return Result(
+                error_code=Result.INVALID_GOAL,
+                error_string=f"needs all six joints, velocities and rising times: {fault}",
+            )
+        self._play(motion)
+        times = np.linspace(0, motion.x[-1], 2 * len(motion.x))
+        path = motion(times)
+        start, end = self._tick(), motion.x[-1]
+        while True:
+            elapsed = self._tick() - start
+            # From the path, not from the timetable: on a busy machine Gazebo starts late.
+            errors = np.abs(self.joints - path).max(axis=1)
+            error = errors.min() if elapsed < end else errors[-1]
+            if goal.is_cancel_requested:
+                self._brake(motion(times[errors.argmin()], 1))
+                goal.canceled()
+                return Result()
+            if elapsed >= end and error < GOAL_TOLERANCE:
+                goal.succeed()
+                return Result()
+            if errors.min() > PATH_TOLERANCE or elapsed > end + GOAL_TIME:
+                self._brake(np.zeros(6))
+                goal.abort()
+                code = Result.GOAL_TOLERANCE_VIOLATED if elapsed > end else Result.PATH_TOLERANCE_VIOLATED
+                return Result(error_code=code, error_string=f"a joint is {error:.3f} rad off")
+
+    def _brake(self, velocities: Array) -> None:
+        rest = self.joints + velocities * BRAKING_TIME / 2
+        self._play(CubicHermiteSpline([0, BRAKING_TIME], [self.joints, rest], [velocities, np.zeros(6)]))
+
+    def _play(self, motion: CubicHermiteSpline) -> None:
+        times = np.linspace(0, motion.x[-1], int(motion.x[-1] / PHYSICS_STEP) + 2)
+        points = zip(times.tolist(), (motion(times) - HOME).tolist(), motion(times, 1).tolist(), strict=True)
+        self._send("trajectory", {"names": list(JOINTS), "points": list(points)})
+
+    def _grip(self, goal: Any) -> Any:
+        """Like the real gripper, it stops and holds where it meets something. Driving on would twist the bottle."""
+        with self._ticked:
+            wanted, self._squeeze = (*goal.request.command.position, self.knuckle)[0], None
+        target, sent_at, stalled = self.knuckle, self._tick(), False
+        while not stalled and abs(self.knuckle - wanted) > 0.01 and not goal.is_cancel_requested:
+            now, next_target = self._tick(), self.knuckle + float(np.clip(wanted - self.knuckle, -SQUEEZE, SQUEEZE))
+            if abs(next_target - target) > SQUEEZE / 4 or (next_target == wanted != target):
+                self._send("gripper", target := next_target)
+                sent_at = now
+            elif abs(self._free_link - target) > SQUEEZE / 4:
+                # Gazebo has yet to act on the target, which on a busy machine must not pass for a stall.
+                self._send("gripper", target)
+                sent_at = now
+            stalled = now - sent_at > STALL_TIME
+        self._squeeze = (target, wanted) if stalled and wanted > target else None
+        (goal.canceled if goal.is_cancel_requested else goal.succeed)()
+        state = JointState(name=[DriverSettings.gripper_joint], position=[self.knuckle])
+        return ParallelGripperCommand.Result(
+            state=state, stalled=stalled, reached_goal=abs(self.knuckle - wanted) <= 0.01
+        )

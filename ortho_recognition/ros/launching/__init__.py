@@ -1,0 +1,1 @@
+"""Start the nodes, from `ortho run` or from a launch file."""

@@ -1,0 +1,127 @@
+"""What the launch files share: an argument for every setting, and the nodes that take them."""
+
+import atexit
+import dataclasses
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.settings import Settings
+from ortho_recognition.ros.environment import profile_variable
+from ortho_recognition.ros.launching.parameter_file import normalised
+from ortho_recognition.ros.launching.simulated_system import plan_simulation
+from ortho_recognition.ros.launching.system import GROUPS, NodePlan
+from ortho_recognition.ros.node_settings import NAMESPACE
+
+PACKAGE = "ortho_recognition"
+COMMON = {
+    "namespace": (NAMESPACE, "Of the nodes"),
+    "use_sim_time": (False, "Follow /clock"),
+    "params": ("", "A ROS parameter file; arguments override it"),
+    "web": (True, "Serve the teacher's page"),
+    "rviz": (False, "Start RViz"),
+}
+Values = dict[str, Any]
+
+
+def describe(
+    plan: Callable[[Values], list[Any]], *more_groups: type[Settings], **more: tuple[Any, str]
+) -> LaunchDescription:
+    """`plan` turns the arguments' values into node plans or launch actions. `more` gives (default, description)."""
+    fields = [field for group in (*GROUPS, *more_groups) for field in dataclasses.fields(group)]
+    arguments = more | {name: about for name, about in COMMON.items() if name not in more}
+    arguments |= {
+        field.name: (field.default, field.metadata["about"]) for field in fields if field.name not in arguments
+    }
+
+    given: list[str] = []
+
+    def note_what_was_given(context: Any) -> None:
+        # Before the arguments are declared, only those that the user typed have a value.
+        given.extend(context.launch_configurations)
+
+    def start(context: Any) -> list[Any]:
+        values = {
+            name: _typed(name, context.launch_configurations[name], default) for name, (default, _) in arguments.items()
+        }
+        values["given"] = given
+        if values["params"]:
+            values["params"] = str(normalised(Path(values["params"]), _scratch(), values["namespace"]))
+        actions = [_node(part, values) if isinstance(part, NodePlan) else part for part in plan(values)]
+        return actions + ([_rviz(values)] if values["rviz"] else [])
+
+    declared = [
+        DeclareLaunchArgument(
+            name, default_value=str(default).lower() if isinstance(default, bool) else str(default), description=about
+        )
+        for name, (default, about) in arguments.items()
+    ]
+    return LaunchDescription([OpaqueFunction(function=note_what_was_given), *declared, OpaqueFunction(function=start)])
+
+
+def simulation(values: Values, with_task: bool) -> list[Any]:
+    """The plan for Gazebo. Every process of the launch inherits its isolation."""
+    values["use_sim_time"] = True
+    actions: list[Any] = plan_simulation(values, _scratch(), with_task)
+    values["frame"] = "base_link"
+    names = ("ROS_DOMAIN_ID", profile_variable())
+    actions.append(
+        LogInfo(
+            msg="To reach the simulation from another shell: export "
+            + " ".join(f"{name}={os.environ[name]}" for name in names)
+        )
+    )
+    if with_task:
+        ortho = str(Path(get_package_prefix(PACKAGE), "bin", "ortho"))
+        start = [ortho, "serve-a-drink", "--namespace", values["namespace"], "--wait", "180"]
+        actions.append(ExecuteProcess(cmd=start, output="screen", on_exit=Shutdown()))
+    return actions
+
+
+def _scratch() -> Path:
+    atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp()), ignore_errors=True)
+    return folder
+
+
+def _typed(name: str, text: str, default: Any) -> Any:
+    try:
+        return {"true": True, "false": False}[text.lower()] if isinstance(default, bool) else type(default)(text)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{name} must be of type {type(default).__name__}, not {text!r}") from error
+
+
+def _node(plan: NodePlan, values: Values) -> Node:
+    parameters = plan.parameters | ({"use_sim_time": True} if values["use_sim_time"] else {})
+    typed = {name: ParameterValue(value, value_type=type(value)) for name, value in parameters.items()}
+    return Node(
+        package=PACKAGE,
+        executable=plan.name,
+        # Unnamed, the arguments would go under /**, and lose to the parameter file's section for this node.
+        name=plan.name,
+        namespace=values["namespace"],
+        parameters=[*filter(None, [values["params"]]), typed],
+        remappings=list(plan.remaps.items()),
+        output="screen",
+        on_exit=Shutdown(),
+    )
+
+
+def _rviz(values: Values) -> Node:
+    config = Path(get_package_share_directory(PACKAGE), "config", "ortho.rviz")
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=values["namespace"],
+        arguments=["-d", str(config), *(["-f", values["frame"]] if values["frame"] else [])],
+        parameters=[{"use_sim_time": values["use_sim_time"]}],
+    )

@@ -1,0 +1,71 @@
+"""Start nodes as child processes that cannot outlive their parent."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+from ortho_recognition.core.errors import UnavailableError
+from ortho_recognition.ros.launching.system import NodePlan
+
+QUIET = ("--log-level", "error")
+PR_SET_PDEATHSIG = 1
+GRACE = 10.0  # seconds; the arm's node may first have to right the bottle
+
+
+class Processes:
+    """Use it in a `with` block, on a thread that lives as long as the children should."""
+
+    def __init__(self, output: Any = None) -> None:
+        self.children: dict[str, subprocess.Popen[bytes]] = {}
+        self._output = output
+
+    def start_nodes(self, plans: Iterable[NodePlan], *ros_arguments: str) -> None:
+        for plan in plans:
+            # JSON is YAML too, and quotes text that YAML would read as something else.
+            rules = [
+                ("-p", f"{name}:={json.dumps(value, ensure_ascii=False)}") for name, value in plan.parameters.items()
+            ]
+            rules += [("-r", f"{old}:={new}") for old, new in plan.remaps.items()]
+            node = [sys.executable, "-P", "-m", "ortho_recognition", "node", plan.name]
+            self.start(plan.name, [*node, "--ros-args", *ros_arguments, *(word for rule in rules for word in rule)])
+
+    def start(self, name: str, command: Sequence[str], environment: dict[str, str] | None = None) -> None:
+        prctl = ctypes.CDLL(None).prctl
+        self.children[name] = subprocess.Popen(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=self._output,
+            process_group=0,
+            preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
+        )
+
+    def require_alive(self) -> None:
+        for name, child in self.children.items():
+            if child.poll() is not None:
+                raise UnavailableError(f"{name} has stopped, with exit status {child.returncode}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        running = [child for child in self.children.values() if child.poll() is None]
+        for child in running:
+            os.killpg(child.pid, signal.SIGTERM)
+        deadline = time.monotonic() + GRACE
+        for child in running:
+            try:
+                child.wait(max(deadline - time.monotonic(), 0))
+            except subprocess.TimeoutExpired:
+                os.killpg(child.pid, signal.SIGKILL)
+                child.wait()

@@ -1,0 +1,1 @@
+"""The node that serves the teacher's page."""

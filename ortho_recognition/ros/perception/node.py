@@ -1,0 +1,86 @@
+"""Camera topics in, tracked and named objects out."""
+
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PointStamped
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from ortho_recognition.core.arrays import transformed
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.transforms import seconds
+from ortho_recognition.perception.perceiver import Perceiver, Percept
+from ortho_recognition.perception.settings import CameraSettings, SceneSettings
+from ortho_recognition.perception.tracking.ids import fresh_ids
+from ortho_recognition.perception.warm_up import warm_up_perception
+from ortho_recognition.ros.callbacks import every
+from ortho_recognition.ros.conversions import xyz
+from ortho_recognition.ros.diagnostics import Diagnostics
+from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
+from ortho_recognition.ros.parameters import declare
+from ortho_recognition.ros.perception.live_perception import LivePerception
+from ortho_recognition.ros.perception.object_outputs import ObjectOutputs
+from ortho_recognition.ros.perception.recognition_client import RecognitionClient
+
+CLICK_TOLERANCE = 0.05  # metres from an object's box
+
+
+class PerceptionNode(Node):
+    def __init__(self) -> None:
+        super().__init__("perception", namespace=NAMESPACE)
+        camera = declare(self, CameraSettings)
+        scene = declare(
+            self, SceneSettings, ("workspace", "workspace_frame"), lambda new: setattr(perceiver, "settings", new)
+        )
+        changeable = ("paused", "object_frames", "camera_timeout")
+        settings = declare(self, PerceptionSettings, changeable, lambda new: setattr(self._live, "settings", new))
+        warm_up_perception()
+        perceiver = Perceiver(scene, ids := fresh_ids())
+        self._percept: Percept | None = None
+        self._header = Header(frame_id=scene.frame)
+        self._outputs, self._diagnostics = ObjectOutputs(self), Diagnostics(self)
+        self._recognition = RecognitionClient(self, settings.recognizer, ids, self._publish)
+        self._live = LivePerception(self, camera, settings, perceiver, self._on_percept)
+        self.create_subscription(PointStamped, "/clicked_point", self._on_click, 1)
+        every(self, 1.0, self._report)
+        every(self, 0.3, self._publish_silence)
+
+    def _on_percept(self, percept: Percept | None, header: Any) -> None:
+        self._percept = percept
+        if percept is not None:
+            self._header = Header(stamp=header.stamp, frame_id=percept.frame_id)
+            self._outputs.publish_obstacles(self._header, percept)
+        self._publish()
+        self._recognition.update(percept.tracks if percept else [])
+
+    def _publish(self) -> None:
+        percept = self._percept
+        frame, objects = (percept.scene.frame, percept.objects(self._recognition.answers)) if percept else (None, [])
+        problem = percept.scene.problem if percept else self._live.blocker()
+        self._outputs.publish(self._header, frame, objects, problem, self._live.settings.object_frames)
+
+    def _publish_silence(self) -> None:
+        if self._percept is None:
+            self._publish()
+
+    def _report(self) -> None:
+        values = self._live.statistics() | {"objects": str(len(self._percept.tracks) if self._percept else 0)}
+        self._diagnostics.report(self._live.blocker(), [*self._live.warnings(), self._recognition.problem], values)
+
+    def _on_click(self, click: PointStamped) -> None:
+        objects = self._percept.objects({}) if self._percept else []
+        try:
+            to_ours = self._live.perceiver.transforms.lookup(
+                self._header.frame_id, click.header.frame_id, seconds(self._header.stamp)
+            )
+        except InputError as error:
+            self.get_logger().warning(f"cannot place the click: {error}. Set the frame parameter to RViz's fixed frame")
+            return
+        point = transformed(to_ours, xyz(click.point))
+        gaps = [float(obj.box.distances(point)) for obj in objects]
+        if not gaps or not min(gaps) < CLICK_TOLERANCE:
+            self.get_logger().warning("the click is on no object")
+            return
+        self._recognition.picked = objects[int(np.argmin(gaps))].id
+        self.get_logger().info(f"picked object {self._recognition.picked}: teach it with `ortho teach 0 CATEGORY`")

@@ -1,0 +1,92 @@
+"""The perception node's side of `recognize`. It never waits: labels are the latest that have come."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rclpy.node import Node
+
+from ortho_recognition.core.answer import Answer
+from ortho_recognition.perception.tracking.tracker import Track
+from ortho_recognition.ros.callbacks import every
+from ortho_recognition.ros.conversions import answer_from, cloud_message
+from ortho_recognition.srv import Recognize
+
+HEARTBEAT = 0.07  # seconds: also how soon a lesson shows in the labels
+GIVE_UP = 3.0
+VIEWS_PER_REQUEST = 8
+
+
+class RecognitionClient:
+    """One request at a time. Views are sent only when they have changed, or when the server has lost them."""
+
+    def __init__(self, node: Node, service: str, ids: Iterator[int], on_new_labels: Callable[[], None]) -> None:
+        self._client = node.create_client(Recognize, service)
+        self._source, self._ids, self._on_new_labels = (
+            f"{node.get_fully_qualified_name()} {uuid.uuid4()}",
+            ids,
+            on_new_labels,
+        )
+        self._tracks: list[Track] = []
+        self._pending: Any = None
+        self._sent_at, self._sent_ids = 0.0, [0]
+        self.answers: dict[int, Answer] = {}
+        self.picked = 0
+        self.problem = "waiting for the recognition node"
+        every(node, HEARTBEAT / 2, self._send)
+
+    def update(self, tracks: list[Track]) -> None:
+        self._tracks = tracks
+        self._send()
+
+    def _send(self) -> None:
+        waited = time.monotonic() - self._sent_at
+        if not self._client.service_is_ready():
+            self._give_up(f"no recognition node offers {self._client.srv_name}")
+        elif self._pending is not None and waited > GIVE_UP:
+            self._give_up(f"the recognition node has not answered for {GIVE_UP:g} s")
+        elif self._pending is None:
+            ids = [track.id for track in self._tracks]
+            changed = [track for track in self._tracks if track.has_new_view()]
+            if changed or ids != self._sent_ids or waited > HEARTBEAT:
+                changed = sorted(changed, key=lambda track: track.id in self.answers)[:VIEWS_PER_REQUEST]
+                views = [cloud_message(track.take_view(), track.id) for track in changed]
+                request = Recognize.Request(objects=views, source=self._source, in_view=ids, picked_id=self.picked)
+                self._sent_at, self._sent_ids, self.picked = time.monotonic(), ids, 0
+                self._pending = self._client.call_async(request)
+                self._pending.add_done_callback(self._receive)
+
+    def _give_up(self, problem: str) -> None:
+        if self._pending is not None:
+            self._client.remove_pending_request(self._pending)
+        self._pending, self.problem = None, problem
+        self._adopt({})
+
+    def _receive(self, future: Any) -> None:
+        if future is not self._pending:
+            return
+        response, self._pending = future.result(), None
+        self.problem = "" if response.success else response.message
+        answers = {message.id: answer_from(message) for message in response.answers}
+        for track in self._tracks:
+            if track.id in response.taken_ids:
+                track.id = next(self._ids)
+                track.forget_view()
+            elif response.success and track.id in self._sent_ids and track.id not in answers:
+                track.forget_view()
+        # An object that is hidden for a moment comes back with its label.
+        kept = {
+            object_id: answer
+            for object_id, answer in list(self.answers.items())[-50:]
+            if object_id not in self._sent_ids
+        }
+        self._adopt(kept | answers)
+
+    def _adopt(self, answers: dict[int, Answer]) -> None:
+        before, after = (
+            [labels.get(t.id, Answer()).category for t in self._tracks] for labels in (self.answers, answers)
+        )
+        self.answers = answers
+        if before != after:
+            self._on_new_labels()

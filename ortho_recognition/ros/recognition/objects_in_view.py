@@ -1,0 +1,70 @@
+"""The objects that perception nodes show, and the services that name them."""
+
+from typing import Any
+
+import numpy as np
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from ortho_recognition import msg, srv
+from ortho_recognition.core.answer import Answer
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.recognition.recognizer import Recognizer
+from ortho_recognition.recognition.sightings import Sightings
+from ortho_recognition.recognition.views.thumbnails import view_strip
+from ortho_recognition.recognition.watched_objects import WatchedObjects
+from ortho_recognition.ros.conversions import fill_answer, image_message, object_cloud
+from ortho_recognition.ros.services import offer
+
+MAX_OBJECTS_PER_REQUEST = 256
+
+
+class ObjectsInView:
+    """Offers `recognize` and `ask`, and gives the services that teach an object's views."""
+
+    def __init__(self, node: Node, recognizer: Recognizer) -> None:
+        self._node, self._recognizer = node, recognizer
+        self._watched, self._sightings = WatchedObjects(recognizer), Sightings()
+        self._views = node.create_publisher(Image, "views", 1)
+        offer(node, srv.Ask, "ask", self._ask)
+        offer(node, srv.Recognize, "recognize", self._recognize)
+
+    def views(self, object_id: int) -> tuple[int, list[ObjectCloud], Array]:
+        """The id, with 0 resolved to the picked object's, and that object's views and their features."""
+        object_id = self._sightings.resolve(object_id)
+        return object_id, *self._watched.views(object_id)
+
+    def answer(self, object_id: int) -> Answer:
+        object_id = self.views(object_id)[0]
+        return self._watched.answers([object_id])[object_id]
+
+    def _ask(self, request: Any, response: Any) -> None:
+        fill_answer(response, self.answer(request.object_id))
+
+    def _recognize(self, request: Any, response: Any) -> None:
+        if max(len(request.objects), len(request.in_view)) > MAX_OBJECTS_PER_REQUEST:
+            raise InputError(f"a request may hold {MAX_OBJECTS_PER_REQUEST} objects")
+        clouds = [object_cloud(message) for message in request.objects]
+        ids = [message.id for message in request.objects]
+        if request.source:
+            in_view = [i for i in request.in_view if self._sightings.claim(i, request.source)]
+            response.taken_ids = sorted(set(request.in_view) - set(in_view))
+            shown = {i: cloud for i, cloud in zip(ids, clouds, strict=True) if i in in_view}
+            self._watched.show(shown, self._sightings.in_view().union(in_view))
+            self._sightings.report(request.source, filter(self._watched.__contains__, in_view), request.picked_id)
+            answers = list(self._watched.answers(in_view).items())
+        else:
+            answers = list(zip(ids, self._recognizer.answer(self._recognizer.encode(clouds)), strict=True))
+        response.answers = [fill_answer(msg.Answer(id=i), answer) for i, answer in answers]
+        if self._views.get_subscription_count():
+            self._publish_views([] if request.source else clouds)
+
+    def _publish_views(self, clouds: list[ObjectCloud]) -> None:
+        """One row for each of the clouds or, without any, for each object in view, by id."""
+        clouds = clouds or self._watched.newest_views(sorted(self._sightings.in_view()))
+        if strips := [view_strip(cloud) for cloud in clouds]:
+            image = image_message(np.vstack(strips))
+            image.header.stamp = self._node.get_clock().now().to_msg()
+            self._views.publish(image)

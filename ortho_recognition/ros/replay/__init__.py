@@ -1,0 +1,1 @@
+"""Play frames onto topics: the replay node, and the live benchmark."""

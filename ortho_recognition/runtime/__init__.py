@@ -1,0 +1,1 @@
+"""The process itself: compiled loops, threads, the allocator and stop signals."""

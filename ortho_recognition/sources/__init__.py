@@ -1,1 +1,0 @@
-"""Readers of messages, bags, folders, point cloud files and datasets."""
