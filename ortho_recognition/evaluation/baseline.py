@@ -1,50 +1,107 @@
 """What users write today: Open3D's plane removal and clustering, then eager PyTorch on each object."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import open3d
 
-from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.arrays import Array, basis_around
+from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.recognition.encoders.backbones import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 CROP, VOXEL, PLANE_TOLERANCE, ITERATIONS = 2.0, 0.005, 0.01, 200
+TALLEST_OBJECT, LOWEST_TABLE, CROP_MARGIN = 0.5, 0.25, 0.1
+LEAST_TABLE_SHARE, PARALLEL = 0.25, 0.95  # of the floor's voxels; a cosine
 CLUSTER_GAP, CLUSTER_CORE, SMALLEST_CLUSTER = 0.01, 5, 50
 IMAGE_SIZE = 128
 
 
-def baseline_clusters(rgbd: RgbdImage) -> tuple[Array, Array]:
-    """Voxel centres (N, 3), and for each its cluster: from 1, largest first, or 0."""
+def fitted_crop(objects: Sequence[ObjectCloud]) -> float:
+    """The depth limit that a user would set by hand for this scene: just behind its farthest object.
+
+    It spares the baseline most of the room, and keeps it from taking a wall for the table.
+    """
+    return max((float(cloud.points[:, 2].max()) + CROP_MARGIN for cloud in objects), default=CROP)
+
+
+def clusters_in_depth(rgbd: RgbdImage, crop: float = CROP) -> list[Array]:
+    """Each object's (N, 3) voxel centres in the optical frame, largest first. Depth from `crop` metres on is dropped."""
+    return _clusters(_voxels_of_depth(rgbd, crop))
+
+
+def clusters_in_cloud(points: Array, crop: float = CROP) -> list[Array]:
+    """As `clusters_in_depth`, from (..., 3) points in the optical frame. A miss is zero or NaN."""
+    flat = points.reshape(-1, 3)
+    near = flat.compress((flat[:, 2] > 0) & (flat[:, 2] < crop), axis=0)
+    return _clusters(_as_open3d(near).voxel_down_sample(VOXEL))
+
+
+def _voxels_of_depth(rgbd: RgbdImage, crop: float) -> open3d.geometry.PointCloud:
     height, width = rgbd.depth.shape
     camera = open3d.camera.PinholeCameraIntrinsic(width, height, rgbd.K[0, 0], rgbd.K[1, 1], rgbd.K[0, 2], rgbd.K[1, 2])
-    depth = open3d.geometry.Image(np.where(rgbd.depth < CROP, rgbd.depth, np.float32(0)))
-    voxels = open3d.geometry.PointCloud.create_from_depth_image(depth, camera, depth_scale=1.0).voxel_down_sample(VOXEL)
-    points, clusters = np.array(voxels.points), np.zeros(len(voxels.points), int)
-    if len(points) < 3:
-        return points, clusters
+    depth = open3d.geometry.Image(np.where(rgbd.depth < crop, rgbd.depth, np.float32(0)))
+    return open3d.geometry.PointCloud.create_from_depth_image(depth, camera, depth_scale=1.0).voxel_down_sample(VOXEL)
+
+
+def _as_open3d(points: Array) -> open3d.geometry.PointCloud:
+    # Open3D copies float64 in one step, and any other type point by point.
+    return open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(np.float64, copy=False)))
+
+
+def _clusters(voxels: open3d.geometry.PointCloud) -> list[Array]:
+    above = _above_the_table(voxels) if len(voxels.points) >= 3 else np.zeros((0, 3))
+    if not len(above):
+        return []
+    found = np.asarray(_as_open3d(above).cluster_dbscan(CLUSTER_GAP, CLUSTER_CORE))
+    sizes = np.bincount(found[found >= 0])
+    return [above[found == label] for label in np.argsort(-sizes, kind="stable") if sizes[label] >= SMALLEST_CLUSTER]
+
+
+def _largest_plane(voxels: open3d.geometry.PointCloud) -> tuple[Array, Array]:
+    """Its (a, b, c, d), with the normal on the camera's side, and the points on it."""
     open3d.utility.random.seed(0)
-    _, plane = voxels.segment_plane(PLANE_TOLERANCE, 3, ITERATIONS)
-    off_plane = np.ones(len(points), bool)
-    off_plane[plane] = False
-    found = np.asarray(voxels.select_by_index(plane, invert=True).cluster_dbscan(CLUSTER_GAP, CLUSTER_CORE), int) + 1
-    sizes = np.bincount(found, minlength=1)
-    sizes[0] = 0
-    ranks = np.argsort(np.argsort(-sizes, kind="stable")) + 1
-    clusters[off_plane] = np.where(sizes >= SMALLEST_CLUSTER, ranks, 0)[found]
-    return points, clusters
+    plane, rows = voxels.segment_plane(PLANE_TOLERANCE, 3, ITERATIONS)
+    return plane * np.sign(plane[3]), np.asarray(voxels.points)[rows]
+
+
+def _table(voxels: open3d.geometry.PointCloud) -> tuple[Array, Array]:
+    """The largest plane, unless that is the floor: then there is a large parallel one well above it."""
+    plane, on_plane = _largest_plane(voxels)
+    points, enough = np.asarray(voxels.points), max(LEAST_TABLE_SHARE * len(on_plane), 3)
+    if len(high := points[points @ plane[:3] + plane[3] > LOWEST_TABLE]) >= enough:
+        upper, on_upper = _largest_plane(_as_open3d(high))
+        if len(on_upper) >= enough and upper[:3] @ plane[:3] > PARALLEL:
+            return upper, on_upper
+    return plane, on_plane
+
+
+def _above_the_table(voxels: open3d.geometry.PointCloud) -> Array:
+    """The points over the table's convex outline. That drops the floor and whatever lies under the table."""
+    plane, on_table = _table(voxels)
+    if not plane.any():
+        return np.zeros((0, 3))
+    points = np.asarray(voxels.points)
+    heights = points @ plane[:3] + plane[3]
+    above, level = points[(heights > PLANE_TOLERANCE) & (heights < TALLEST_OBJECT)], basis_around(plane[:3])[:2].T
+    corners = cv2.convexHull((on_table @ level).astype(np.float32))[:, 0]
+    inward = (np.roll(corners, -1, axis=0) - corners) @ [[0, 1], [-1, 0]]
+    return above[(above @ level @ inward.T >= (corners * inward).sum(axis=1)).all(axis=1)]
 
 
 def baseline_labels(rgbd: RgbdImage) -> Array:
     """Each pixel takes its nearest voxel's cluster. This step is for scoring, and is never timed."""
     from scipy.spatial import KDTree
 
-    voxels, clusters = baseline_clusters(rgbd)
+    voxels = _voxels_of_depth(rgbd, CROP)
     labels, within = np.zeros(rgbd.depth.shape, int), (rgbd.depth > 0) & (rgbd.depth < CROP)
-    if len(voxels):
-        labels[within] = clusters[KDTree(voxels).query(rgbd.frame().points[within])[1]]
+    if clusters := _clusters(voxels):
+        tree, of_voxel = KDTree(np.asarray(voxels.points)), np.zeros(len(voxels.points), int)
+        for label, cluster in enumerate(clusters, 1):
+            of_voxel[tree.query(cluster)[1]] = label
+        labels[within] = of_voxel[tree.query(rgbd.frame().points[within])[1]]
     return labels
 
 
@@ -53,7 +110,7 @@ class BaselineEncoder:
         import timm
         from safetensors.torch import load_file
 
-        self._network: Any = timm.create_model("mobilenetv2_100", num_classes=0).eval()
+        self._network = timm.create_model("mobilenetv2_100", num_classes=0).eval()
         self._network.load_state_dict({k: v for k, v in load_file(weights).items() if not k.startswith("classifier")})
 
     def encode(self, rgbd: RgbdImage, points: Array) -> Array:

@@ -2,12 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import SupportsFloat, TypeVar
 
 import numpy as np
 
+Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
@@ -15,13 +16,16 @@ class Stopwatch:
     def __init__(self) -> None:
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
-    def __call__(self, stage: str, work: Callable[..., Value], *arguments: Any) -> Value:
+    def __call__(self, stage: str, work: Callable[..., Value], *arguments: object) -> Value:
         start = time.perf_counter()
         value = work(*arguments)
         self.seconds[stage].append(time.perf_counter() - start)
         return value
 
-    def milliseconds(self, average: Callable[[list[float]], Any] = np.mean) -> dict[str, float]:
+    def each(self, stage: str, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        return [self(stage, work, item) for item in items]
+
+    def milliseconds(self, average: Callable[[list[float]], SupportsFloat] = np.mean) -> dict[str, float]:
         return {f"{stage}_ms": 1000 * float(average(values)) for stage, values in self.seconds.items()}
 
 

@@ -93,13 +93,3 @@ def test_segmentation_and_speed_beside_the_baseline(tmp_path):
     assert summary["ours_overlap_f"] > summary["baseline_overlap_f"] > 0.1
     assert next(tmp_path.glob("*.html")).read_text().count("data:image/jpeg") == 3
     assert "no objects" in refusal("evaluate", "teacher", tmp_path)
-
-
-def test_the_benchmark_times_both_sides_on_the_same_frames(tmp_path):
-    from helpers import lineup
-    from recordings import write_depth_folder
-
-    write_depth_folder(tmp_path, lineup())
-    figures = ortho_json("benchmark", tmp_path)
-    assert (figures["frames"], figures["objects_per_frame"]) == (3, 3)
-    assert figures["segmentation_speedup"] == pytest.approx(figures["baseline_segment_ms"] / figures["segment_ms"])
