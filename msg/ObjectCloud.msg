@@ -3,6 +3,8 @@
 # Set by a perception node. With 0, the object is answered and not kept.
 uint32 id
 string uuid
+# This view is clearer than the object's earlier ones, which are dropped.
+bool supersedes
 
 # Metres: x, y, z and optionally rgb.
 sensor_msgs/PointCloud2 points

@@ -6,6 +6,7 @@ from ortho_recognition.core.errors import require_type, unknown_choice
 from ortho_recognition.perception.frame import Frame, require_frame
 from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
 from ortho_recognition.perception.settings import SceneSettings
+from ortho_recognition.perception.tracking.new_views import show_again_unless_known, take_new_views
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.recognition.watched_objects import WatchedObjects
 
@@ -35,11 +36,14 @@ class Pipeline:
         require_frame(frame)
         self.percept = self.perceiver.perceive(frame)
         self._in_view = ids = [track.id for track in self.percept.tracks]
-        changed = [
-            t for t in self.percept.tracks if self._encode_everything or t.has_new_view() or t.id not in self._watched
-        ]
-        self._watched.show({track.id: track.take_view() for track in changed}, ids)
+        show_again_unless_known(self.percept.tracks, self._watched)
+        self._watched.show(take_new_views(self.percept.tracks, unchanged_too=self._encode_everything), ids)
         return self.percept.objects(self._watched.answers(ids))
+
+    def reset(self) -> None:
+        """Forget the objects in view, so that the next frame is taken on its own. The lessons stay."""
+        self.perceiver.tracker.reset()
+        self._in_view = []
 
     def teach(self, object_id: int, category: str) -> None:
         """Teach a tracked object from its recent, distinct views."""

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from ortho_recognition.cli.options import Arguments, Commands, command
 from ortho_recognition.cli.output import object_record, object_table, show
@@ -12,11 +12,24 @@ from ortho_recognition.recognition.memory.settings import MemorySettings
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.runtime.allocator import keep_freed_memory
 
+if TYPE_CHECKING:
+    from ortho_recognition.io.recordings.playback import RecordedFrame
+    from ortho_recognition.pipeline import Pipeline
+
+
+class FrameResult(TypedDict):
+    name: str
+    success: bool
+    problem: str
+    objects: list[dict[str, object]]
+    frame_id: NotRequired[str]
+
 
 def add_commands(commands: Commands) -> None:
     about = "Find and name the objects in a recording, without ROS"
     parser = command(commands, "detect", about, detect, MemorySettings, ModelSettings, CameraSettings, SceneSettings)
     parser.add_argument("source", type=Path, help="A bag, a depth folder, or a PCD or PLY file")
+    parser.add_argument("--stills", action="store_true", help="Take each frame on its own, with no tracking")
     parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="Save a labelled picture of each frame here")
 
 
@@ -34,6 +47,8 @@ def detect(arguments: Arguments) -> int:
     pipeline = Pipeline(recognizer, SceneSettings.taken_from(vars(arguments)))
     results = []
     for recorded in recorded_frames(recording, camera.metres_per_unit, pipeline.perceiver):
+        if arguments.stills:
+            pipeline.reset()
         results.append(result := _process(pipeline, recorded, arguments.pictures))
         if not arguments.json:
             print(
@@ -54,12 +69,12 @@ def detect(arguments: Arguments) -> int:
     return 0
 
 
-def _process(pipeline: Any, recorded: Any, pictures: Path | None) -> dict[str, Any]:
+def _process(pipeline: "Pipeline", recorded: "RecordedFrame", pictures: Path | None) -> FrameResult:
     from ortho_recognition.core.arrays import quaternion_of
     from ortho_recognition.io.messages.images import encode_image
     from ortho_recognition.perception.picture import labelled_picture
 
-    result = {"name": recorded.name, "success": False, "problem": recorded.problem, "objects": []}
+    result: FrameResult = {"name": recorded.name, "success": False, "problem": recorded.problem, "objects": []}
     if recorded.frame is None:
         return result
     try:

@@ -8,13 +8,14 @@ import numpy as np
 from ortho_recognition.core.answer import Answer
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.box import Box
-from ortho_recognition.core.cloud import MIN_POINTS, TOO_FEW_POINTS, ObjectCloud
+from ortho_recognition.core.cloud import TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.core.transforms import TransformError, TransformTree
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.scene import Scene, Segment
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.perception.settings import SceneSettings
-from ortho_recognition.perception.tracking.tracker import Track, Tracker
+from ortho_recognition.perception.tracking.track import Track
+from ortho_recognition.perception.tracking.tracker import Tracker
 from ortho_recognition.perception.workspace import Workspace
 
 NOMINAL_RATE = 30.0  # Hz, assumed of frames without a stamp
@@ -41,7 +42,7 @@ class TrackedObject:
     @property
     def problem(self) -> str:
         """Why it can be neither taught nor grasped, or nothing."""
-        return TOO_FEW_POINTS if len(self.segment.cells) < MIN_POINTS else ""
+        return TOO_FEW_POINTS if self.segment.is_too_thin else ""
 
     @property
     def cloud(self) -> ObjectCloud:
@@ -77,7 +78,7 @@ class Perceiver:
         self._time = 0.0
 
     def perceive(self, frame: Frame) -> Percept:
-        """Raises TransformError where a frame that the settings name cannot be reached at the frame's time."""
+        """Raises TransformError where a frame that the settings name cannot be looked up at the frame's time."""
         time = frame.stamp if frame.stamp is not None else self._time + 1 / NOMINAL_RATE
         if time < self._time:
             self.transforms.drop_after(time)

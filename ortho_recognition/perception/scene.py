@@ -8,7 +8,7 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.box import Box
-from ortho_recognition.core.cloud import TOO_FEW_POINTS, ObjectCloud
+from ortho_recognition.core.cloud import MIN_POINTS, TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.objects.foreground import largest_step
 from ortho_recognition.perception.objects.signature import Signature
@@ -28,12 +28,23 @@ class Segment:
     Attributes:
         cells: Flat indices into the frame's grid.
         box: In the sensor's frame.
+        touched: Whether something that does not stand on the table, such as a hand, touches it.
     """
 
     frame: Frame = field(repr=False)
     cells: Array = field(repr=False)
     box: Box
     signature: Signature
+    touched: bool = False
+
+    @property
+    def is_too_thin(self) -> bool:
+        return len(self.cells) < MIN_POINTS
+
+    @property
+    def obstruction(self) -> float:
+        """0 for a clear view. A hand on the object is worse than having it half hidden, and too few points worst."""
+        return self.signature.hidden + 0.5 * self.touched + 2.0 * self.is_too_thin
 
     @cached_property
     def cloud(self) -> ObjectCloud:

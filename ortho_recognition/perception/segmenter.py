@@ -52,8 +52,8 @@ class Segmenter:
         regions = merge_patches(foreground, find_patches(foreground), self._model)
         table_to_sensor = to_sensor @ np.linalg.inv(table.from_optical)
         segments = [
-            _segment(frame, foreground, members, hidden, table_to_sensor)
-            for members, hidden in standing_regions(foreground, regions)
+            _segment(frame, foreground, *standing, table_to_sensor)
+            for standing in standing_regions(foreground, regions)
         ]
         inside = [segment for segment in segments if workspace is None or workspace.contains(segment.box.centre)]
         if len(inside) > MAX_OBJECTS:
@@ -61,10 +61,12 @@ class Segmenter:
         return Scene(frame, table, sorted(inside, key=lambda segment: (segment.cells % frame.grid.shape[1]).mean()))
 
 
-def _segment(frame: Frame, foreground: Foreground, members: Array, hidden: float, table_to_sensor: Array) -> Segment:
+def _segment(
+    frame: Frame, foreground: Foreground, members: Array, hidden: float, touched: bool, table_to_sensor: Array
+) -> Segment:
     points, normals, colors = (
         values.take(members, axis=0) for values in (foreground.points, foreground.normals, foreground.colors)
     )
     area = float(((foreground.depth[members] * foreground.pitch) ** 2).sum())
     box = fit_box(points, normals).moved(table_to_sensor)
-    return Segment(frame, foreground.cells[members], box, signature_of(points, normals, colors, area, hidden))
+    return Segment(frame, foreground.cells[members], box, signature_of(points, normals, colors, area, hidden), touched)

@@ -8,12 +8,13 @@ from ortho_recognition.core.arrays import Array
 def warm_up_perception() -> None:
     from ortho_recognition.perception.frame import Frame
     from ortho_recognition.perception.perceiver import Perceiver
+    from ortho_recognition.perception.tracking.new_views import take_new_views
 
     depth, K = _block_on_a_table(), np.array([[150, 0, 60], [0, 150, 60], [0, 0, 1]])
     frame, perceiver = Frame.from_depth(depth, K), Perceiver()
     for each in (frame, Frame.from_depth((1000 * depth).astype(np.uint16), K), Frame.from_points(frame.points)):
-        for track in perceiver.perceive(each).tracks:
-            track.take_view()
+        take_new_views(tracks := perceiver.perceive(each).tracks, unchanged_too=True)
+        for track in tracks:
             track.signature.difference(track.signature)
 
 

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ortho_recognition.core.errors import InputError
 
@@ -10,11 +11,16 @@ SILENCE = 2.0  # seconds without word from a perception node, after which its ob
 REMEMBERED_IDS = 50_000
 
 
+class _Report(NamedTuple):
+    time: float
+    in_view: set[int]
+    picked: int
+
+
 class Sightings:
     def __init__(self) -> None:
         self._owner_of: dict[int, str] = {}
-        self._reports: dict[str, tuple[float, set[int]]] = {}
-        self._picked = 0
+        self._reports: dict[str, _Report] = {}
 
     def claim(self, object_id: int, source: str) -> bool:
         """An id belongs for good to the first run of a perception node that uses it. False for any other."""
@@ -23,19 +29,20 @@ class Sightings:
         return self._owner_of.setdefault(object_id, sys.intern(source)) == source
 
     def report(self, source: str, in_view: Iterable[int], picked: int) -> None:
-        """Replace what a perception node sees. `picked` is an object that was just pointed at, or 0."""
-        self._reports[source] = time.monotonic(), set(in_view)
-        self._picked = picked or self._picked
+        """Replace what a perception node sees. `picked` is its object that the latest click hit, or 0."""
+        own_pick = picked if self._owner_of.get(picked) == source else 0
+        self._reports[source] = _Report(time.monotonic(), set(in_view), own_pick)
 
     def in_view(self) -> set[int]:
         self._reports = {
-            source: report for source, report in self._reports.items() if time.monotonic() - report[0] < SILENCE
+            source: report for source, report in self._reports.items() if time.monotonic() - report.time < SILENCE
         }
-        return {object_id for _, ids in self._reports.values() for object_id in ids}
+        return {object_id for report in self._reports.values() for object_id in report.in_view}
 
     def resolve(self, object_id: int) -> int:
         """The id itself, or for 0 that of the picked object. Refuses one that is not in view."""
-        wanted, visible = object_id or self._picked, self.in_view()
+        visible = self.in_view()
+        wanted = object_id or max((report.picked for report in self._reports.values()), default=0)
         if wanted in visible:
             return wanted
         listed = f"in view: {', '.join(map(str, sorted(visible))) or 'none'}"

@@ -1,7 +1,7 @@
 """The tracked objects that are in view now: their recent views, and a steady label for each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,10 +10,9 @@ from ortho_recognition.core.answer import NAMING_CONFIDENCE, Answer
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
+from ortho_recognition.recognition.new_view import RECENT_VIEWS, NewView
 from ortho_recognition.recognition.recognizer import Recognizer
 
-RECENT_VIEWS = 4
-DISTINCT = 0.05  # relative distance between features, under which a view replaces its twin
 KEEP_LABEL_CONFIDENCE = 0.2
 REMEMBERED_OBJECTS = 20  # out of view, in case they come back
 
@@ -31,6 +30,12 @@ class _Watched:
     label: str | None = None
     too_thin: str = ""
 
+    def add(self, new: NewView, features: Array) -> None:
+        if new.supersedes or (self.views and self.views[-1].cloud.uuid != new.cloud.uuid):
+            self.views, self.label = [], None
+        others = [view for view in self.views if view.cloud.digest != new.cloud.digest]
+        self.views = [*others, _View(new.cloud, features)][-RECENT_VIEWS:]
+
 
 class WatchedObjects:
     """Answers for objects by id, pooled over their views. Views are encoded once, and scored again after a lesson."""
@@ -43,24 +48,14 @@ class WatchedObjects:
     def __contains__(self, object_id: int) -> bool:
         return object_id in self._objects
 
-    def show(self, clouds: Mapping[int, ObjectCloud], in_view: Iterable[int] = ()) -> None:
-        """Take a new view of each object in `clouds`. Objects that are in neither argument age out."""
-        current = dict.fromkeys([*filter(self.__contains__, in_view), *clouds])
+    def show(self, views: Sequence[NewView], in_view: Iterable[int] = ()) -> None:
+        """Encode and keep the views. Objects that are in neither argument age out."""
+        current = dict.fromkeys([*filter(self.__contains__, in_view), *(view.object_id for view in views)])
         for object_id in current:
             self._objects[object_id] = self._objects.pop(object_id, _Watched())
-        usable = {object_id: cloud for object_id, cloud in clouds.items() if self._is_usable(object_id, cloud)}
-        for (object_id, cloud), features in zip(
-            usable.items(), self._recognizer.encode([*usable.values()]), strict=True
-        ):
-            watched = self._objects[object_id]
-            if watched.views and watched.views[-1].cloud.uuid != cloud.uuid:
-                watched.views, watched.label = [], None
-            views = watched.views
-            least = DISTINCT**2 * np.nanvar(features) * len(features)
-            views[:] = [view for view in views if np.nansum((view.features - features) ** 2) > least][
-                1 - RECENT_VIEWS :
-            ]
-            views.append(_View(cloud, features))
+        usable = [view for view in views if self._is_usable(view.object_id, view.cloud)]
+        for view, features in zip(usable, self._recognizer.encode([view.cloud for view in usable]), strict=True):
+            self._objects[view.object_id].add(view, features)
         for object_id in list(self._objects)[: -REMEMBERED_OBJECTS - len(current)]:
             del self._objects[object_id]
 

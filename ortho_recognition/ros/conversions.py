@@ -12,7 +12,9 @@ from ortho_recognition.core.answer import Answer
 from ortho_recognition.core.arrays import Array, quaternion_of, rotation_of
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.io.messages.images import decode_color
-from ortho_recognition.io.messages.point_records import decode_cloud, pack_points
+from ortho_recognition.io.messages.layouts import cloud_layout, image_layout
+from ortho_recognition.io.messages.point_records import decode_cloud
+from ortho_recognition.recognition.new_view import NewView
 
 
 def as_bytes(data: Array | bytes) -> "array.array[int]":
@@ -44,17 +46,13 @@ def pose_matrix(message: Pose) -> Array:
 
 def image_message(pixels: Array) -> Image:
     """From uint8 RGB or grey."""
-    height, width = pixels.shape[:2]
-    encoding = "rgb8" if pixels.ndim == 3 else "mono8"
-    return Image(height=height, width=width, encoding=encoding, step=pixels.size // height, data=as_bytes(pixels))
+    layout, data = image_layout(pixels)
+    return Image(**layout, data=as_bytes(data))
 
 
 def points_message(points: Array, colors: Array | None) -> PointCloud2:
-    names, data = pack_points(points, colors)
-    fields = [PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, name in enumerate(names)]
-    return PointCloud2(
-        height=1, width=len(points), fields=fields, point_step=4 * len(names), row_step=len(data), data=as_bytes(data)
-    )
+    layout, fields, data = cloud_layout(points, colors)
+    return PointCloud2(**layout, fields=[PointField(**field) for field in fields], data=as_bytes(data))
 
 
 def cloud_message(cloud: ObjectCloud, object_id: int = 0) -> Any:
@@ -82,6 +80,16 @@ def object_cloud(message: Any) -> ObjectCloud:
         mask=decode_color(message.mask)[..., 0] if message.mask.width else None,
         uuid=message.uuid,
     )
+
+
+def view_message(view: NewView) -> Any:
+    message = cloud_message(view.cloud, view.object_id)
+    message.supersedes = view.supersedes
+    return message
+
+
+def new_view(message: Any) -> NewView:
+    return NewView(message.id, object_cloud(message), message.supersedes)
 
 
 def fill_answer(message: Any, answer: Answer) -> Any:

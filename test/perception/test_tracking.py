@@ -10,6 +10,7 @@ from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.core.transforms import TransformTree
 from ortho_recognition.perception.settings import SceneSettings
 from ortho_recognition.perception.tracking.ids import fresh_ids
+from ortho_recognition.recognition.new_view import NewView
 from ortho_recognition.recognition.views.projection import three_views
 from ortho_recognition.recognition.watched_objects import WatchedObjects
 from ortho_recognition.simulation.kinect import Body
@@ -153,7 +154,7 @@ def test_a_label_that_alternates_between_views_is_pooled():
         recognizer.teach(cloud, name)
     assert [recognizer.ask(cloud).category for cloud in clouds] == ["mug", "cup"] * 4
     watched = WatchedObjects(recognizer)
-    assert [watched.show({1: cloud}) or watched.answers([1])[1].category for cloud in clouds] == ["mug"] * 8
+    assert [watched.show([NewView(1, cloud)]) or watched.answers([1])[1].category for cloud in clouds] == ["mug"] * 8
 
 
 def test_an_object_with_hardly_any_depth_says_so_and_cannot_be_taught(pipeline):

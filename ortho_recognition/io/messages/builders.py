@@ -8,11 +8,10 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.io.messages.point_records import pack_points
+from ortho_recognition.io.messages.layouts import cloud_layout, image_layout
 from ortho_recognition.io.messages.topics import CAMERA_INFO, CLOUD, IMAGE
 
 OPTICAL_FRAME = "camera_optical_frame"
-ENCODINGS = {"uint8": "rgb8", "uint16": "16UC1", "float32": "32FC1"}
 
 
 @cache
@@ -36,9 +35,8 @@ def camera_messages(stamped: Any, depth: Array, K: Array, colors: Array | None) 
 
 
 def image_message(stamped: Any, pixels: Array) -> Any:
-    height, width = pixels.shape[:2]
-    data = np.ascontiguousarray(pixels).view(np.uint8).ravel()
-    return _make(IMAGE, stamped, height, width, ENCODINGS[pixels.dtype.name], 0, len(data) // height, data)
+    layout, data = image_layout(pixels)
+    return _make(IMAGE, stamped, **layout, data=data)
 
 
 def camera_info_message(stamped: Any, K: Array, height: int, width: int) -> Any:
@@ -49,11 +47,10 @@ def camera_info_message(stamped: Any, K: Array, height: int, width: int) -> Any:
 
 def cloud_message(stamped: Any, points: Array, colors: Array | None) -> Any:
     """From (H, W, 3) or (N, 3) points."""
-    height, width = points.shape[:2] if points.ndim == 3 else (1, len(points))
-    names, data = pack_points(points, colors)
-    fields = [_make("sensor_msgs/msg/PointField", name, 4 * i, 7, 1) for i, name in enumerate(names)]
-    return _make(CLOUD, stamped, height, width, fields, False, 4 * len(names), 4 * len(names) * width, data, False)
+    layout, fields, data = cloud_layout(points, colors)
+    point_fields = [_make("sensor_msgs/msg/PointField", **field) for field in fields]
+    return _make(CLOUD, stamped, **layout, fields=point_fields, data=data)
 
 
-def _make(kind: str, *fields: Any) -> Any:
-    return typestore().types[kind](*fields)
+def _make(kind: str, *fields: Any, **named: Any) -> Any:
+    return typestore().types[kind](*fields, **named)

@@ -14,6 +14,10 @@ _LID = BANDS + 1  # the share of the top band that faces up, which tells a can f
 _HIDDEN = BANDS + 2  # the share of its outline behind which more of it may hide
 _CELL_AREA = BANDS + 3  # square metres, which grow with distance as the noise in normals does
 _COLOR = BANDS + 4  # mean CIE Lab divided by 100; zeros without colour
+# Lightness counts for less than hue: it swings with exposure and shadow.
+COLOR_TOLERANCES = (0.2, 0.08, 0.08)
+AREA_TOLERANCE = 0.3  # logarithm of the ratio
+MEAN_RATE = 0.3  # the weight of one frame in a running mean
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,14 @@ class Signature:
         """Under 1 between consecutive views of one object."""
         return _difference(self.values, earlier.values)
 
+    def drawn_towards(self, newer: "Signature") -> "Signature":
+        """One step of a running mean. What either has not measured is taken from the newer."""
+        values = self.values + MEAN_RATE * (newer.values - self.values)
+        values[_HIDDEN] = newer.hidden
+        if not (self.values[_COLOR] and newer.values[_COLOR]):
+            values[_COLOR:] = newer.values[_COLOR:]
+        return Signature(np.where(np.isnan(values), newer.values, values), newer.area)
+
     @staticmethod
     def differences(now: list["Signature"], earlier: list["Signature"]) -> Array:
         """`difference` for all pairs: (len(now), len(earlier))."""
@@ -41,6 +53,24 @@ def signature_of(points: Array, normals: Array, colors: Array, area: float, hidd
     """From an object's cells, in the table's frame."""
     top, widths, lid, color = _measure(points, normals, colors)
     return Signature(np.array([*widths, top, lid, hidden, area / len(points), *color]), area)
+
+
+def hidden_share(hidden_edges: float, cells: float) -> float:
+    """Of an object's outline, taken to be a square's."""
+    return float(min(hidden_edges / (4 * np.sqrt(cells)), 1.0))
+
+
+def same_surface(now: list[Signature], earlier: list[Signature]) -> bool:
+    """Whether two sets of segments add up to the same area, height and colour."""
+    (area, values), (earlier_area, earlier_values) = _joined(now), _joined(earlier)
+    return bool(abs(np.log(area / earlier_area)) < AREA_TOLERANCE and _difference(values, earlier_values) < 1)
+
+
+def _joined(parts: list[Signature]) -> tuple[float, Array]:
+    areas, table = [part.area for part in parts], np.array([part.values for part in parts])
+    values = np.average(table, axis=0, weights=areas)
+    values[:BANDS], values[_TOP], values[_LID], values[_HIDDEN] = np.nan, table[:, _TOP].max(), 0.0, 0.0
+    return sum(areas), values
 
 
 @compiled
@@ -58,11 +88,10 @@ def _difference(now: Array, earlier: Array) -> float:
     doubt = 1 + 6 * max(now[_HIDDEN], earlier[_HIDDEN])
     color = 0.0
     if now[_COLOR] > 0 and earlier[_COLOR] > 0:
-        # Lightness counts for less: it swings with exposure and shadow.
-        for channel, tolerance in enumerate((0.35, 0.18, 0.18)):
+        for channel, tolerance in enumerate(COLOR_TOLERANCES):
             color += ((now[_COLOR + channel] - earlier[_COLOR + channel]) / tolerance) ** 2
     lid = abs(now[_LID] - earlier[_LID]) / (0.22 + 1e4 * now[_CELL_AREA]) / doubt
-    return float(max(top, np.sqrt(widths / max(known, 1)), lid, np.sqrt(color / doubt)))
+    return float(max(top, 1.15 * np.sqrt(widths / max(known, 1)), lid, np.sqrt(color / doubt)))
 
 
 @compiled

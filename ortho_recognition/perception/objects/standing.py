@@ -1,11 +1,14 @@
 """Which regions are objects on the table, rather than noise, furniture, a person or the robot's arm."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.objects.box_fitting import ON_THE_TABLE
 from ortho_recognition.perception.objects.foreground import Foreground, largest_step
 from ortho_recognition.perception.objects.patches import distance
+from ortho_recognition.perception.objects.signature import hidden_share
 from ortho_recognition.perception.surfaces.planes import depth_noise
 from ortho_recognition.perception.union_find import join, numbered
 from ortho_recognition.runtime.compiled import compiled
@@ -17,13 +20,26 @@ MAX_OUTSIDE = 0.6  # share of a region that may overhang the table's outline by 
 MAX_ATTACHED = 0.25  # cells that run on into something else, per square root of the region's cells
 OVERHEAD = 0.3  # tangent of the angle from straight down
 LONGEST_STACK = 0.6  # metres across things that touch each other but not the table; half if they leave the image
-_CELLS, _AREA, _OUTSIDE, _ATTACHED, _HIDDEN, _NOISE, _LOWEST, _HIGHEST, _AT_EDGE, _AT_BORDER, _WEST = range(
-    11
-)  # then east, south, north
+# Columns of the tally. The last four, from _WEST, say how far a region goes west, east, south and north.
+_CELLS, _AREA, _OUTSIDE, _ATTACHED, _HIDDEN, _NOISE, _LOWEST, _HIGHEST, _AT_EDGE, _AT_BORDER, _WEST = range(11)
 
 
-def standing_regions(foreground: Foreground, regions: Array) -> list[tuple[Array, float]]:
-    """For each object, largest first: its foreground cells, and the share of its outline that is hidden."""
+class Standing(NamedTuple):
+    """One object.
+
+    Attributes:
+        members: Indices into the foreground's cells.
+        hidden: The share of its outline behind which more of it may hide.
+        touched: Whether something that does not stand on the table, such as a hand, touches it.
+    """
+
+    members: Array
+    hidden: float
+    touched: bool
+
+
+def standing_regions(foreground: Foreground, regions: Array) -> list[Standing]:
+    """Largest first."""
     if not (regions >= 0).any():
         return []
     tally, rests_on, touches = _tally(foreground, regions)
@@ -36,12 +52,18 @@ def standing_regions(foreground: Foreground, regions: Array) -> list[tuple[Array
     grounded = lowest < ON_THE_TABLE + noise / cells
     standing = plausible & grounded
     if not grounded.all():
-        plausible &= ~_is_reaching_in(tally, touches & ~grounded & ~grounded[:, None], foreign & (cells >= MIN_CELLS))
+        plausible &= ~_is_part_of_an_arm(
+            tally, touches & ~grounded & ~grounded[:, None], foreign & (cells >= MIN_CELLS)
+        )
     standing |= plausible & _is_under_the_camera(tally, depths=np.sqrt(area / cells) / foreground.pitch)
     while (joining := plausible & ~standing & rests_on[:, standing].any(axis=1)).any():
         standing |= joining
     largest_first = sorted(np.flatnonzero(standing), key=lambda region: -cells[region])
-    return [(np.flatnonzero(regions == i), min(hidden[i] / (4 * np.sqrt(cells[i])), 1.0)) for i in largest_first]
+    touched = (touches | touches.T)[:, ~standing & (cells >= SPECK_CELLS)].any(axis=1) | (attached > 0)
+    return [
+        Standing(np.flatnonzero(regions == i), hidden_share(hidden[i], cells[i]), bool(touched[i]))
+        for i in largest_first
+    ]
 
 
 def _is_under_the_camera(tally: Array, depths: Array) -> Array:
@@ -51,7 +73,7 @@ def _is_under_the_camera(tally: Array, depths: Array) -> Array:
     return np.hypot(np.minimum(west, east).clip(max=0), np.minimum(south, north).clip(max=0)) < OVERHEAD * depths
 
 
-def _is_reaching_in(tally: Array, linked: Array, foreign: Array) -> Array:
+def _is_part_of_an_arm(tally: Array, linked: Array, foreign: Array) -> Array:
     """An arm that touches an object seems to rest on it. But its links hang together, and lead a long way off."""
     parent = np.arange(len(tally))
     for first, second in np.argwhere(linked):
@@ -85,8 +107,8 @@ def _tally(foreground: Foreground, regions: Array) -> tuple[Array, Array, Array]
             row[_NOISE] += depth_noise(z)
             row[_LOWEST], row[_HIGHEST] = min(row[_LOWEST], height), max(row[_HIGHEST], height)
             x, y = foreground.points[cell, 0], foreground.points[cell, 1]
-            for side, reach in enumerate((-x, x, -y, y)):
-                row[_WEST + side] = max(row[_WEST + side], reach)
+            for side, extent in enumerate((-x, x, -y, y)):
+                row[_WEST + side] = max(row[_WEST + side], extent)
     for pair in range(len(foreground.pairs)):
         near, far = foreground.pairs[pair, 0], foreground.pairs[pair, 1]
         if foreground.depth[near] > foreground.depth[far]:

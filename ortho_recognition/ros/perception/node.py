@@ -1,7 +1,5 @@
 """Camera topics in, tracked and named objects out."""
 
-from typing import Any
-
 import numpy as np
 from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
@@ -46,9 +44,9 @@ class PerceptionNode(Node):
         every(self, 1.0, self._report)
         every(self, 0.3, self._publish_silence)
 
-    def _on_percept(self, percept: Percept | None, header: Any) -> None:
+    def _on_percept(self, percept: Percept | None, header: Header | None) -> None:
         self._percept = percept
-        if percept is not None:
+        if percept is not None and header is not None:
             self._header = Header(stamp=header.stamp, frame_id=percept.frame_id)
             self._outputs.publish_obstacles(self._header, percept)
         self._publish()
@@ -69,6 +67,7 @@ class PerceptionNode(Node):
         self._diagnostics.report(self._live.blocker(), [*self._live.warnings(), self._recognition.problem], values)
 
     def _on_click(self, click: PointStamped) -> None:
+        self._recognition.pick(0)
         objects = self._percept.objects({}) if self._percept else []
         try:
             to_ours = self._live.perceiver.transforms.lookup(
@@ -80,7 +79,7 @@ class PerceptionNode(Node):
         point = transformed(to_ours, xyz(click.point))
         gaps = [float(obj.box.distances(point)) for obj in objects]
         if not gaps or not min(gaps) < CLICK_TOLERANCE:
-            self.get_logger().warning("the click is on no object")
+            self.get_logger().warning("the click is on no object, so none is picked")
             return
-        self._recognition.picked = objects[int(np.argmin(gaps))].id
-        self.get_logger().info(f"picked object {self._recognition.picked}: teach it with `ortho teach 0 CATEGORY`")
+        self._recognition.pick(picked := objects[int(np.argmin(gaps))].id)
+        self.get_logger().info(f"picked object {picked}: teach it with `ortho teach 0 CATEGORY`")

@@ -3,19 +3,20 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from rclpy.node import Node
+from rclpy.task import Future
 
 from ortho_recognition.core.answer import Answer
-from ortho_recognition.perception.tracking.tracker import Track
+from ortho_recognition.perception.tracking.new_views import show_again_unless_known, take_new_views
+from ortho_recognition.perception.tracking.track import Track
 from ortho_recognition.ros.callbacks import every
-from ortho_recognition.ros.conversions import answer_from, cloud_message
+from ortho_recognition.ros.conversions import answer_from, view_message
 from ortho_recognition.srv import Recognize
 
 HEARTBEAT = 0.07  # seconds: also how soon a lesson shows in the labels
 GIVE_UP = 3.0
-VIEWS_PER_REQUEST = 8
+VIEWS_PER_REQUEST = 2  # a lesson has to wait while they are encoded
 
 
 class RecognitionClient:
@@ -29,16 +30,20 @@ class RecognitionClient:
             on_new_labels,
         )
         self._tracks: list[Track] = []
-        self._pending: Any = None
+        self._pending: Future | None = None
         self._sent_at, self._sent_ids = 0.0, [0]
         self.answers: dict[int, Answer] = {}
-        self.picked = 0
+        self._picked = 0
         self.problem = "waiting for the recognition node"
         every(node, HEARTBEAT / 2, self._send)
 
     def update(self, tracks: list[Track]) -> None:
         self._tracks = tracks
         self._send()
+
+    def pick(self, object_id: int) -> None:
+        """Say which object id 0 stands for; with 0, none."""
+        self._picked = object_id
 
     def _send(self) -> None:
         waited = time.monotonic() - self._sent_at
@@ -48,12 +53,10 @@ class RecognitionClient:
             self._give_up(f"the recognition node has not answered for {GIVE_UP:g} s")
         elif self._pending is None:
             ids = [track.id for track in self._tracks]
-            changed = [track for track in self._tracks if track.has_new_view()]
-            if changed or ids != self._sent_ids or waited > HEARTBEAT:
-                changed = sorted(changed, key=lambda track: track.id in self.answers)[:VIEWS_PER_REQUEST]
-                views = [cloud_message(track.take_view(), track.id) for track in changed]
-                request = Recognize.Request(objects=views, source=self._source, in_view=ids, picked_id=self.picked)
-                self._sent_at, self._sent_ids, self.picked = time.monotonic(), ids, 0
+            views = [view_message(view) for view in take_new_views(self._tracks, VIEWS_PER_REQUEST)]
+            if views or ids != self._sent_ids or waited > HEARTBEAT:
+                request = Recognize.Request(objects=views, source=self._source, in_view=ids, picked_id=self._picked)
+                self._sent_at, self._sent_ids = time.monotonic(), ids
                 self._pending = self._client.call_async(request)
                 self._pending.add_done_callback(self._receive)
 
@@ -63,18 +66,18 @@ class RecognitionClient:
         self._pending, self.problem = None, problem
         self._adopt({})
 
-    def _receive(self, future: Any) -> None:
+    def _receive(self, future: Future) -> None:
         if future is not self._pending:
             return
         response, self._pending = future.result(), None
         self.problem = "" if response.success else response.message
         answers = {message.id: answer_from(message) for message in response.answers}
-        for track in self._tracks:
-            if track.id in response.taken_ids:
-                track.id = next(self._ids)
-                track.forget_view()
-            elif response.success and track.id in self._sent_ids and track.id not in answers:
-                track.forget_view()
+        if response.success:
+            asked = [track for track in self._tracks if track.id in self._sent_ids]
+            show_again_unless_known(asked, answers)
+            for track in asked:
+                if track.id in response.taken_ids:
+                    track.id = next(self._ids)
         # An object that is hidden for a moment comes back with its label.
         kept = {
             object_id: answer

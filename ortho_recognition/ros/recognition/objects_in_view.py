@@ -15,7 +15,7 @@ from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.recognition.sightings import Sightings
 from ortho_recognition.recognition.views.thumbnails import view_strip
 from ortho_recognition.recognition.watched_objects import WatchedObjects
-from ortho_recognition.ros.conversions import fill_answer, image_message, object_cloud
+from ortho_recognition.ros.conversions import fill_answer, image_message, new_view
 from ortho_recognition.ros.services import offer
 
 MAX_OBJECTS_PER_REQUEST = 256
@@ -46,12 +46,12 @@ class ObjectsInView:
     def _recognize(self, request: Any, response: Any) -> None:
         if max(len(request.objects), len(request.in_view)) > MAX_OBJECTS_PER_REQUEST:
             raise InputError(f"a request may hold {MAX_OBJECTS_PER_REQUEST} objects")
-        clouds = [object_cloud(message) for message in request.objects]
-        ids = [message.id for message in request.objects]
+        views = [new_view(message) for message in request.objects]
+        ids, clouds = [view.object_id for view in views], [view.cloud for view in views]
         if request.source:
             in_view = [i for i in request.in_view if self._sightings.claim(i, request.source)]
             response.taken_ids = sorted(set(request.in_view) - set(in_view))
-            shown = {i: cloud for i, cloud in zip(ids, clouds, strict=True) if i in in_view}
+            shown = [view for view in views if view.object_id in in_view]
             self._watched.show(shown, self._sightings.in_view().union(in_view))
             self._sightings.report(request.source, filter(self._watched.__contains__, in_view), request.picked_id)
             answers = list(self._watched.answers(in_view).items())
