@@ -4,7 +4,7 @@ from ortho_recognition.io.messages.topics import PRESETS
 from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.manipulation.drink.settings import DrinkSettings
 from ortho_recognition.ros.launching.description import describe, simulation
-from ortho_recognition.ros.launching.system import NodePlan, changed, plan_system
+from ortho_recognition.ros.launching.system import NodePlan, plan_system
 from ortho_recognition.simulation.gazebo.settings import WorldSettings
 
 
@@ -13,8 +13,7 @@ def plan(values):
         return simulation(values, with_task=True)
     values["frame"] = values["frame"] or values["joint_prefix"] + "base_link"
     # Only the argument, never a parameter file, may let a real arm move.
-    given = [*values["given"], "execute"]
-    task = changed(DrinkSettings.taken_from(values), DriverSettings.taken_from(values), given=given)
+    task = DrinkSettings.chosen_in(values) | DriverSettings.chosen_in(values) | {"execute": values["execute"]}
     return [*plan_system(values), NodePlan("serve_a_drink", task)]
 
 

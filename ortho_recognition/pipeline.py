@@ -1,9 +1,12 @@
 """From camera frames to named objects, in one process and without ROS."""
 
+from dataclasses import replace
+
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import require_type, unknown_choice
 from ortho_recognition.perception.frame import Frame, require_frame
+from ortho_recognition.perception.objects.labelled import Labeller
 from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
 from ortho_recognition.perception.settings import SceneSettings
 from ortho_recognition.perception.tracking.new_views import show_again_unless_known, take_new_views
@@ -16,6 +19,7 @@ class Pipeline:
 
     Args:
         encode_everything: Encode each object in each frame, rather than only when its view has changed.
+        segmenter: Replaces ours: a function from a `Frame` to its label image, or its name as 'package.module:name'.
     """
 
     def __init__(
@@ -23,10 +27,14 @@ class Pipeline:
         recognizer: Recognizer,
         settings: SceneSettings | None = None,
         encode_everything: bool = False,
+        *,
+        segmenter: Labeller | str | None = None,
     ) -> None:
         require_type(recognizer, Recognizer, "open a memory file with Recognizer(path)")
         self.recognizer = recognizer
-        self.perceiver = Perceiver(settings)
+        scene = settings or SceneSettings()
+        scene = replace(scene, weights=scene.weights or recognizer.settings.weights)
+        self.perceiver = Perceiver(scene, labeller=segmenter)
         self._watched = WatchedObjects(recognizer)
         self._encode_everything = encode_everything
         self._in_view: list[int] = []

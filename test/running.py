@@ -43,6 +43,11 @@ class Run:
             int(pid) for pid in Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
         ]
 
+    def node(self, name):
+        """The process id of a node that it has started."""
+        words = {pid: Path(f"/proc/{pid}/cmdline").read_text().split("\0") for pid in self.children()}
+        return next((pid for pid in words if "node" in words[pid] and name in words[pid]), None)
+
     def say(self, *arguments):
         return ortho_json(*arguments, "--namespace", self.namespace)
 
@@ -65,12 +70,15 @@ def running(*arguments, namespace=None, **options):
 
 
 @contextmanager
-def system(memory, *arguments):
+def system(memory, *arguments, environment=None):
     """`ortho run` on a generated camera of the test's own."""
     from ortho_recognition.ros.camera_output import GeneratedCamera
 
     options = ("--memory", memory, "--depth", "camera/depth", "--color", "camera/color", "--port", 0)
-    with running("run", *options, *arguments) as run, Client(run.namespace, patience=60) as client:
+    with (
+        running("run", *options, *arguments, environment=environment) as run,
+        Client(run.namespace, patience=60) as client,
+    ):
         yield run, client, GeneratedCamera(client.node, "camera")
 
 

@@ -27,7 +27,7 @@ class FrameResult(TypedDict):
 
 def add_commands(commands: Commands) -> None:
     about = "Find and name the objects in a recording, without ROS"
-    parser = command(commands, "detect", about, detect, MemorySettings, ModelSettings, CameraSettings, SceneSettings)
+    parser = command(commands, "detect", about, detect, CameraSettings, SceneSettings, MemorySettings, ModelSettings)
     parser.add_argument("source", type=Path, help="A bag, a depth folder, or a PCD or PLY file")
     parser.add_argument("--stills", action="store_true", help="Take each frame on its own, with no tracking")
     parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="Save a labelled picture of each frame here")

@@ -1,13 +1,17 @@
 """`ortho doctor`: why no objects appear."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
 from ortho_recognition.cli.output import show
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
 from ortho_recognition.ros.environment import tune_for_streaming
 from ortho_recognition.ros.node_settings import PerceptionSettings
+
+if TYPE_CHECKING:
+    from ortho_recognition.perception.perceiver import Percept
+    from ortho_recognition.ros.client import Client
 
 WATCH_SECONDS = 5.0
 
@@ -23,8 +27,9 @@ def doctor(arguments: Arguments) -> int:
     from ortho_recognition.ros.client import Client
 
     camera, scene = CameraSettings.taken_from(vars(arguments)), SceneSettings.taken_from(vars(arguments))
+    has_own_settings = CameraSettings.chosen_in(vars(arguments)) or SceneSettings.chosen_in(vars(arguments))
     with Client(arguments.namespace, patience=2.5) as client:
-        from_node = _ask_the_node(client) if (camera, scene) == (CameraSettings(), SceneSettings()) else None
+        from_node = None if has_own_settings else _ask_the_node(client)
         problems, figures = from_node or _look(client, camera, scene)
     if not problems and figures.get("objects") == "0":
         problems = ["there is a table, but nothing stands on it (within the workspace, if one is set)"]
@@ -35,7 +40,7 @@ def doctor(arguments: Arguments) -> int:
     return int(bool(problems))
 
 
-def _ask_the_node(client: Any) -> tuple[list[str], dict[str, str]] | None:
+def _ask_the_node(client: "Client") -> tuple[list[str], dict[str, str]] | None:
     from diagnostic_msgs.msg import DiagnosticArray
 
     from ortho_recognition.core.errors import UnavailableError
@@ -51,15 +56,15 @@ def _ask_the_node(client: Any) -> tuple[list[str], dict[str, str]] | None:
     return [] if status.level == status.OK else [status.message], {pair.key: pair.value for pair in status.values}
 
 
-def _look(client: Any, camera: CameraSettings, scene: SceneSettings) -> tuple[list[str], dict[str, str]]:
+def _look(client: "Client", camera: CameraSettings, scene: SceneSettings) -> tuple[list[str], dict[str, str]]:
     from ortho_recognition.perception.perceiver import Perceiver
     from ortho_recognition.perception.warm_up import warm_up_perception
     from ortho_recognition.ros.perception.live_perception import LivePerception
 
-    warm_up_perception()
+    warm_up_perception(with_labels=bool(scene.segmenter))
     counts = [0]
 
-    def count(percept: Any, _: Any) -> None:
+    def count(percept: "Percept | None", _: object) -> None:
         counts.append(len(percept.tracks) if percept else 0)
 
     live = LivePerception(client.node, camera, PerceptionSettings(), Perceiver(scene), count)

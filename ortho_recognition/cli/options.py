@@ -1,24 +1,25 @@
 """Subcommands, and their flags from groups of settings."""
 
 import argparse
-import dataclasses
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from ortho_recognition.core.settings import Settings
+from ortho_recognition.core.settings import TYPED, Settings, fields_of
 from ortho_recognition.ros.node_settings import NAMESPACE
 
 Arguments = argparse.Namespace
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
-class _Given(argparse.Action):
+class _Typed(argparse.Action):
     """Also notes the name, so that a flag typed at its default value still overrides a parameter file."""
 
-    def __call__(self, _: Any, namespace: Arguments, value: Any, _option: str | None = None) -> None:
+    def __call__(
+        self, _: argparse.ArgumentParser, namespace: Arguments, value: object, _option: str | None = None
+    ) -> None:
         setattr(namespace, self.dest, value)
-        namespace.given += (self.dest,)
+        vars(namespace)[TYPED] += (self.dest,)
 
 
 def command(
@@ -31,8 +32,8 @@ def command(
 ) -> argparse.ArgumentParser:
     """A subcommand with a flag for each setting of the groups, and --json if it prints results."""
     parser: argparse.ArgumentParser = commands.add_parser(name, help=about, description=about)
-    parser.set_defaults(run=run, given=())
-    for field in (field for group in groups for field in dataclasses.fields(group)):
+    parser.set_defaults(run=run, **{TYPED: ()})
+    for field in fields_of(groups):
         flag, text = "--" + field.name.replace("_", "-"), field.metadata["about"].replace("%", "%%")
         if field.type is bool:
             parser.add_argument(flag, action="store_true", help=text)
@@ -40,7 +41,7 @@ def command(
             text += f" (default: {field.default})" if field.default else ""
             parser.add_argument(
                 flag,
-                action=_Given,
+                action=_Typed,
                 type=type(field.default),
                 default=field.default,
                 choices=field.metadata["choices"],

@@ -45,7 +45,8 @@ def _supervise(processes: Processes, arguments: Arguments) -> None:
     paused = arguments.hold
     try:
         while True:
-            processes.require_alive()
+            if "replay" in processes.restart_crashed():
+                paused = arguments.hold
             if not has_keyboard:
                 time.sleep(0.2)
             elif select.select([sys.stdin], [], [], 0.2)[0] and (has_keyboard := bool(sys.stdin.readline())):

@@ -3,13 +3,16 @@
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
 from ortho_recognition.cli.output import show_figures
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.simulation.gazebo.settings import WorldSettings
+
+if TYPE_CHECKING:
+    from ortho_recognition.ros.client import Client
 
 
 def add_commands(commands: Commands) -> None:
@@ -29,14 +32,14 @@ def serve_a_drink(arguments: Arguments) -> int:
     return int(not outcome["success"])
 
 
-def _serve(client: Any) -> dict[str, Any]:
+def _serve(client: "Client") -> dict[str, object]:
     from ortho_recognition.ros.drink.client import serve
 
     result = serve(client, lambda step: print(f"  {step}", file=sys.stderr, flush=True))
     return {name: getattr(result, name) for name in ("success", "message", "executed", "planning_seconds")}
 
 
-def _in_gazebo(arguments: Arguments) -> dict[str, Any]:
+def _in_gazebo(arguments: Arguments) -> dict[str, object]:
     from ortho_recognition.ros.gazebo.episode import episode
 
     with episode(vars(arguments), arguments.film) as (client, referee):
@@ -46,8 +49,8 @@ def _in_gazebo(arguments: Arguments) -> dict[str, Any]:
     return task | verdict | {"success": task["success"] and verdict["success"], "seed": arguments.seed}
 
 
-def _through_the_node(arguments: Arguments) -> dict[str, Any]:
-    if arguments.film or arguments.seed or ModelSettings.taken_from(vars(arguments)) != ModelSettings():
+def _through_the_node(arguments: Arguments) -> dict[str, object]:
+    if arguments.film or "seed" in WorldSettings.chosen_in(vars(arguments)) or ModelSettings.chosen_in(vars(arguments)):
         raise InputError("--seed, --film and the model's options only apply with --sim")
     from ortho_recognition.ros.client import Client
 

@@ -1,6 +1,7 @@
 """Typed settings. One declaration feeds the checks, the ROS parameters, the flags and the docs."""
 
 import dataclasses
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from os import PathLike
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 from ortho_recognition.core.errors import InputError, unknown_choice
 
+TYPED = "typed"  # among a command's or a launch file's values, the names of those that the user typed
 FAR = 1e4  # metres
 KINDS: dict[Any, Any] = {str: (str, PathLike), int: Integral, float: Real, bool: bool}
 
@@ -29,6 +31,11 @@ def boxes(name: str, text: str) -> list[tuple[tuple[float, ...], tuple[float, ..
     return [(values[:3], values[3:]) for values in groups]
 
 
+def fields_of(groups: Iterable[type["Settings"]]) -> list[dataclasses.Field[Any]]:
+    """Each name once. A setting that several groups have is one flag, which the last of them describes."""
+    return list({field.name: field for group in groups for field in dataclasses.fields(group)}.values())
+
+
 @dataclass(frozen=True)
 class Settings:
     """Base of every group of settings. Construction refuses a value outside its bounds or choices."""
@@ -42,6 +49,20 @@ class Settings:
                 raise InputError(f"{field.name} must be from {bounds[0]} to {bounds[1]}, not {value}")
             if choices and value not in choices:
                 raise unknown_choice(field.name, value, choices)
+
+    @classmethod
+    def chosen_in(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """This group's settings that the user chose, checked. The rest are left to a parameter file or the default.
+
+        A setting is chosen if it differs from its default, or if it was typed: `values[TYPED]` names those.
+        """
+        defaults, typed = vars(cls()), values.get(TYPED, ())
+        checked = vars(cls.taken_from(values))
+        return {
+            name: value
+            for name, value in checked.items()
+            if name in values and (name in typed or value != defaults[name])
+        }
 
     @classmethod
     def taken_from(cls, values: Any) -> Self:

@@ -86,6 +86,13 @@ class Frame:
         """Every input point in metres, in the input's shape and frame. A miss is zero or not finite."""
         return self._input_points()
 
+    @property
+    def sensor_from_optical(self) -> Array:
+        """`to_sensor` as a 4x4 transform."""
+        transform = np.eye(4)
+        transform[:3, :3] = self.to_sensor
+        return transform
+
     def cell_colors(self, cells: Array) -> Array | None:
         """RGB for flat indices into the grid."""
         if self.image is None:

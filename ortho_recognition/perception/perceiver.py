@@ -11,6 +11,7 @@ from ortho_recognition.core.box import Box
 from ortho_recognition.core.cloud import TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.core.transforms import TransformError, TransformTree
 from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.objects.labelled import Labeller
 from ortho_recognition.perception.scene import Scene, Segment
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.perception.settings import SceneSettings
@@ -70,11 +71,19 @@ class Percept:
 
 
 class Perceiver:
-    def __init__(self, settings: SceneSettings | None = None, ids: Iterator[int] | None = None) -> None:
+    def __init__(
+        self,
+        settings: SceneSettings | None = None,
+        ids: Iterator[int] | None = None,
+        labeller: Labeller | str | None = None,
+    ) -> None:
+        """`labeller` takes the place of the settings' `segmenter`."""
         self.settings = settings or SceneSettings()
         self.transforms = TransformTree()
         self.tracker = Tracker(ids)
-        self._segmenter = Segmenter()
+        self._segmenter = Segmenter(
+            weights=self.settings.weights, labeller=self.settings.segmenter if labeller is None else labeller
+        )
         self._time = 0.0
 
     def perceive(self, frame: Frame) -> Percept:

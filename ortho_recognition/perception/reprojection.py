@@ -75,6 +75,20 @@ def project(point: Array, to_sensor: Array, K: Array) -> tuple[float, float, flo
 
 
 @compiled
+def labels_on_grid(points: Array, labels: Array, grid: Array, to_sensor: Array, K: Array) -> Array:
+    """For each cell, the label of the one of the (N, 3) input points that it holds."""
+    height, width = grid.shape[:2]
+    on_grid = np.zeros((height, width), np.int64)
+    for i in np.flatnonzero(labels):
+        x, y, z, u, v = project(points[i], to_sensor, K)
+        if -0.5 <= u < width - 0.5 and -0.5 <= v < height - 0.5:
+            row, column = int(v + 0.5), int(u + 0.5)
+            if abs(grid[row, column, 0] - x) + abs(grid[row, column, 1] - y) + abs(grid[row, column, 2] - z) < 1e-5 * z:
+                on_grid[row, column] = labels[i]
+    return on_grid
+
+
+@compiled
 def _scatter(points: Array, colors: Array, to_sensor: Array, K: Array, height: int, width: int) -> tuple[Array, Array]:
     grid = np.zeros((height, width, 3), np.float32)
     cost = np.full((height, width), np.inf, np.float32)

@@ -19,6 +19,7 @@ from ortho_recognition.perception.surfaces.planes import depth_noise
 from ortho_recognition.runtime.compiled import compiled
 
 FARTHEST_TABLE = 5.0  # metres
+NO_PLANE = np.array([0.0, 0.0, 0.0, np.inf])  # every point is above it
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,15 @@ class Segment:
 
 @dataclass(frozen=True)
 class Scene:
-    """Objects, left to right. Clouds and labels are made on first use, since tracking seldom needs them."""
+    """Objects, left to right. Clouds and labels are made on first use, since tracking seldom needs them.
+
+    A scene `from_labels` of another segmenter may have objects without a table.
+    """
 
     frame: Frame = field(repr=False)
     table: Table | None
     segments: list[Segment]
+    from_labels: bool = False
 
     @cached_property
     def objects(self) -> list[ObjectCloud]:
@@ -67,14 +72,14 @@ class Scene:
     def labels(self) -> Array:
         """An int for each input point, in the input's shape: 0, or i + 1 for objects[i]."""
         frame = self.frame
-        if self.table is None or not self.segments:
+        if not self.segments:
             return np.zeros(frame.points.shape[:-1], np.int32)
         cell_labels = np.zeros(frame.grid.shape[:2], np.int32)
         for label, segment in enumerate(self.segments, 1):
             cell_labels.flat[segment.cells] = label
-        nearby = cv2.dilate((cell_labels > 0).astype(np.uint8), np.ones((5, 5), np.uint8))
+        window, plane = (1, NO_PLANE) if self.table is None or self.from_labels else (5, self.table.from_optical[2])
+        nearby = cv2.dilate((cell_labels > 0).astype(np.uint8), np.ones((window, window), np.uint8))
         points = np.ascontiguousarray(frame.points.reshape(-1, 3))
-        plane = self.table.from_optical[2]
         labels = _nearest_labels(points, frame.grid, cell_labels, nearby, frame.to_sensor, frame.K, plane)
         return labels.reshape(frame.points.shape[:-1])
 
@@ -85,6 +90,8 @@ class Scene:
             return ""
         if not self.frame.grid.any():
             return "the frame has no valid depth"
+        if self.from_labels:
+            return ""
         return "; ".join(filter(None, ("no table in view", self._too_far())))
 
     @property

@@ -5,7 +5,7 @@ import numpy as np
 from ortho_recognition.core.arrays import Array
 
 
-def warm_up_perception() -> None:
+def warm_up_perception(with_labels: bool = False) -> None:
     from ortho_recognition.perception.frame import Frame
     from ortho_recognition.perception.perceiver import Perceiver
     from ortho_recognition.perception.tracking.new_views import take_new_views
@@ -16,6 +16,8 @@ def warm_up_perception() -> None:
         take_new_views(tracks := perceiver.perceive(each).tracks, unchanged_too=True)
         for track in tracks:
             track.signature.difference(track.signature)
+    if with_labels:
+        Perceiver(labeller=lambda _: depth < 1).perceive(frame)
 
 
 def _block_on_a_table() -> Array:

@@ -45,7 +45,7 @@ class WatchedObjects:
         self._objects: dict[int, _Watched] = {}
         self._revision = -1
 
-    def __contains__(self, object_id: int) -> bool:
+    def __contains__(self, object_id: object) -> bool:
         return object_id in self._objects
 
     def show(self, views: Sequence[NewView], in_view: Iterable[int] = ()) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -10,7 +11,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.errors import InputError, UnavailableError
+from ortho_recognition.ros.launching.restarts import CRASHED
 from ortho_recognition.ros.parameters import refuse_unknown
 from ortho_recognition.runtime.stopping import on_stop_signal
 
@@ -26,10 +28,20 @@ def spin(make_node: Callable[[], Node], arguments: list[str]) -> NoReturn:
     on_stop_signal(lambda: stopping.append(True))
     executor.add_node(node)
     node.get_logger().info("ready")
-    while not stopping or not getattr(node, "on_stop", lambda: True)():
-        executor.spin_once(timeout_sec=0.2)
+    try:
+        while not stopping or not getattr(node, "on_stop", lambda: True)():
+            executor.spin_once(timeout_sec=0.2)
+    except UnavailableError:  # such as a twin, which a restart would only meet again
+        raise
+    except Exception:
+        traceback.print_exc()
+        _exit(CRASHED)
     node.destroy_node()
     rclpy.shutdown()
+    _exit(0)
+
+
+def _exit(status: int) -> NoReturn:
     # A training thread may be inside compiled code, where the interpreter's own shutdown would crash it.
     sys.stdout.flush()
-    os._exit(0)
+    os._exit(status)

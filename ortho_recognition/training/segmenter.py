@@ -13,7 +13,7 @@ from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.objects.foreground import Foreground, find_foreground
 from ortho_recognition.perception.objects.merging import MergeModel, merge_patches
-from ortho_recognition.perception.objects.pair_features import FEATURES
+from ortho_recognition.perception.objects.pair_quantities import FEATURES
 from ortho_recognition.perception.objects.patches import find_patches
 from ortho_recognition.perception.surfaces.table import find_table
 from ortho_recognition.simulation.rough_scenes import rough_image

@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 import torch
 from helpers import KINDS, ortho_json, refusal, views
-from safetensors.numpy import load_file
 from safetensors.torch import load_file as load_tensors
 
 from ortho_recognition import Recognizer
-from ortho_recognition.perception.objects.merging import MergeModel
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.recognition.encoders.autoencoder import prepared
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, AutoencoderSettings
@@ -61,5 +59,5 @@ def test_a_freshly_trained_segmenter_finds_objects(tmp_path):
     from helpers import lineup
 
     ortho_json("train", "segmenter", "--generated", 15, "--epochs", 20, "--output", tmp_path)
-    segmenter = Segmenter(MergeModel(load_file(tmp_path / "segmenter.safetensors")))
+    segmenter = Segmenter(weights=tmp_path)
     assert 3 <= len(segmenter.segment(lineup()[0].frame()).objects) <= 5

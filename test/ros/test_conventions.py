@@ -70,6 +70,8 @@ def test_outputs_in_a_tf_frame_a_click_and_live_parameters(tmp_path):
         eventually(lambda: clicks.publish(click) or not refused(client, "teach", object_id=0, category="bowl"))
         assert [obj.id for obj in labels(client, "bowl", "", "").objects if obj.category] == [bowl]
         eventually(lambda: versions[-1:] == [1])
+        click.point.z = 1.0
+        eventually(lambda: clicks.publish(click) or "none was" in refused(client, "ask", object_id=0))
 
         detections = client.next_message(Detection3DArray, "detections")
         [named] = [detection for detection in detections.detections if detection.results]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array, yaw_rotation
 from ortho_recognition.core.box import Box
+from ortho_recognition.perception.objects.axis import AXIS_SUMS, add_to_axis_sums, best_axis, solve_symmetric
 from ortho_recognition.recognition.views.object_frame import footprint_yaw
 from ortho_recognition.runtime.compiled import compiled
 
@@ -24,11 +25,11 @@ def fit_box(points: Array, normals: Array) -> Box:
     footprint = np.ascontiguousarray(points[:, :2].T)
     if is_round:
         centre, offsets = np.array([axis_x, axis_y]), footprint - [[axis_x], [axis_y]]
-        reach = np.hypot(*offsets)
-        handle = reach > radius + HANDLE_LENGTH
-        has_handle = handle.sum() > max(2 * STRAY_SHARE * len(reach), 3)
+        radii = np.hypot(*offsets)
+        handle = radii > radius + HANDLE_LENGTH
+        has_handle = handle.sum() > max(2 * STRAY_SHARE * len(radii), 3)
         yaw = float(np.arctan2(offsets[1, handle].sum(), offsets[0, handle].sum())) if has_handle else 0.0
-        sides = [2 * (reach.max() if has_handle else radius), 2 * radius]
+        sides = [2 * (radii.max() if has_handle else radius), 2 * radius]
     else:
         mean = footprint.mean(axis=1, keepdims=True)
         yaw = footprint_yaw(footprint - mean)
@@ -47,7 +48,10 @@ def _fit_revolution(points: Array, normals: Array, bottom: float, top: float) ->
     count = len(points)
     level = np.minimum(((points[:, 2] - bottom) / (top - bottom + 1e-9) * SLICES).astype(np.int64), SLICES - 1)
     steep = np.abs(normals[:, 2]) < 0.8
-    x, y = _where_normals_meet(points, normals)
+    sums = np.zeros(AXIS_SUMS)
+    for i in range(count):
+        add_to_axis_sums(sums, 0, points[i, 0], points[i, 1], normals[i, 0], normals[i, 1])
+    x, y = best_axis(sums, 0, points[:, 0].mean(), points[:, 1].mean(), 0.003 * count)
     weight, radius, error = steep * 1.0, np.empty(count), np.zeros(count)
     for _ in range(6):
         # Gauss-Newton on the axis. Each slice's radius is a line in height, which is fitted away first.
@@ -63,8 +67,8 @@ def _fit_revolution(points: Array, normals: Array, bottom: float, top: float) ->
             xx, xy, yy = xx + weight[i] * dx * dx, xy + weight[i] * dx * dy, yy + weight[i] * dy * dy
             xe, ye = xe + weight[i] * dx * error[i], ye + weight[i] * dy * error[i]
             weight[i] = steep[i] / (1 + (error[i] / 0.004) ** 2)
-        xx, yy = xx + 0.002 * count, yy + 0.002 * count
-        x, y = x + (yy * xe - xy * ye) / (xx * yy - xy * xy), y + (xx * ye - xy * xe) / (xx * yy - xy * xy)
+        step_x, step_y = solve_symmetric(xx + 0.002 * count, xy, yy + 0.002 * count, xe, ye)
+        x, y = x + step_x, y + step_y
 
     fitting = np.flatnonzero(steep & (np.abs(error) < 0.006))
     if len(fitting) < max(0.65 * steep.sum(), 0.15 * count, 8):
@@ -77,17 +81,6 @@ def _fit_revolution(points: Array, normals: Array, bottom: float, top: float) ->
         around_x, around_y = around_x + dx / len(fitting), around_y + dy / len(fitting)
         askew += abs(dx * normals[j, 1] - dy * normals[j, 0]) / len(fitting)
     return x, y, widest, np.hypot(around_x, around_y) < 0.9 and askew < 0.27
-
-
-@compiled
-def _where_normals_meet(points: Array, normals: Array) -> tuple[float, float]:
-    xx = xy = yy = xm = ym = 0.0
-    for i in range(len(points)):
-        tx, ty = -normals[i, 1], normals[i, 0]
-        moment = tx * points[i, 0] + ty * points[i, 1]
-        xx, xy, yy = xx + tx * tx + 0.003, xy + tx * ty, yy + ty * ty + 0.003
-        xm, ym = xm + tx * moment + 0.003 * points[i, 0], ym + ty * moment + 0.003 * points[i, 1]
-    return (yy * xm - xy * ym) / (xx * yy - xy * xy), (xx * ym - xy * xm) / (xx * yy - xy * xy)
 
 
 @compiled

@@ -12,7 +12,7 @@ from ortho_recognition.perception.surfaces.planes import depth_noise, unit_cross
 from ortho_recognition.perception.surfaces.table import MAX_OBJECT_HEIGHT
 from ortho_recognition.runtime.compiled import compiled
 
-OVERHANG = 0.12  # metres beyond the table's outline that an object may reach
+OVERHANG = 0.12  # metres beyond the table's outline that an object may stick out
 MAX_HOLE = 6  # cells without depth across which two cells are still neighbours
 ELSEWHERE = -2  # in the index image: above the table's plane, but too high or too far out
 NOTHING = -1
@@ -52,14 +52,19 @@ def find_foreground(frame: Frame, table: Table) -> Foreground:
     index, cells, points, beyond = _raised_cells(frame.grid, table.from_optical, table.edges, table.walls)
     pitch = 1 / frame.K[0, 0]
     depth = frame.grid.reshape(-1, 3)[cells, 2]
-    normals = _normals(frame.grid, cells, pitch) @ table.from_optical[:3, :3].T
+    normals = cell_normals(frame.grid, cells, pitch) @ table.from_optical[:3, :3].T
     pairs, attached, clipped = _neighbours(frame.grid, index, cells, pitch)
-    rgb = frame.cell_colors(cells)
-    colors = np.zeros((len(cells), 3))
-    if rgb is not None and len(cells):
-        colors = (cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] - np.array([0, 128.0, 128.0])) / [255, 100, 100]
+    colors = lab_colors(frame, cells)
     bare, to_grid = (index == NOTHING) & (frame.grid[..., 2] > 0), frame.K @ np.linalg.inv(table.from_optical)[:3]
     return Foreground(cells, points, normals, colors, depth, beyond, pairs, attached, clipped, pitch, bare, to_grid)
+
+
+def lab_colors(frame: Frame, cells: Array) -> Array:
+    """CIE Lab divided by 100; zero where the frame has no colour."""
+    rgb = frame.cell_colors(cells)
+    if rgb is None or not len(cells):
+        return np.zeros((len(cells), 3))
+    return (cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] - np.array([0, 128.0, 128.0])) / [255, 100, 100]
 
 
 @compiled
@@ -102,7 +107,7 @@ def _raised_cells(grid: Array, to_table: Array, edges: Array, walls: Array) -> t
 
 
 @compiled
-def _normals(grid: Array, cells: Array, pitch: float) -> Array:
+def cell_normals(grid: Array, cells: Array, pitch: float) -> Array:
     """Each tangent is the mean of the steps, in a 5x5 window, that stay on the cell's own surface."""
     height, width = grid.shape[:2]
     normals = np.zeros((len(cells), 3))
@@ -114,13 +119,11 @@ def _normals(grid: Array, cells: Array, pitch: float) -> Array:
         for offset in range(-1, 2):
             v, u = min(max(row + offset, 0), height - 1), min(max(column + offset, 0), width - 1)
             left, right, above, below = column, column, row, row
-            for reach in (1, 2):
-                left = column - reach if column >= reach and abs(grid[v, column - reach, 2] - z) < near else left
-                right = (
-                    column + reach if column + reach < width and abs(grid[v, column + reach, 2] - z) < near else right
-                )
-                above = row - reach if row >= reach and abs(grid[row - reach, u, 2] - z) < near else above
-                below = row + reach if row + reach < height and abs(grid[row + reach, u, 2] - z) < near else below
+            for span in (1, 2):
+                left = column - span if column >= span and abs(grid[v, column - span, 2] - z) < near else left
+                right = column + span if column + span < width and abs(grid[v, column + span, 2] - z) < near else right
+                above = row - span if row >= span and abs(grid[row - span, u, 2] - z) < near else above
+                below = row + span if row + span < height and abs(grid[row + span, u, 2] - z) < near else below
             if abs(grid[v, column, 2] - z) < near:
                 rx += grid[v, right, 0] - grid[v, left, 0]
                 ry += grid[v, right, 1] - grid[v, left, 1]

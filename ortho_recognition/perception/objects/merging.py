@@ -1,23 +1,26 @@
 """Merge patches into objects, surest pairs first, as a small learned model judges them."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.core.weight_files import SHIPPED
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.weight_files import trained_file
 from ortho_recognition.perception.objects.foreground import Foreground
 from ortho_recognition.perception.objects.pair_features import pair_features
+from ortho_recognition.perception.objects.pair_quantities import FEATURES
 from ortho_recognition.perception.objects.regions import merged, regions_of, with_distant_pairs
 from ortho_recognition.perception.union_find import join, numbered
 from ortho_recognition.runtime.compiled import compiled
 
-SHIPPED_MODEL = SHIPPED / "segmenter.safetensors"
 # The log-odds that a pair needs in each round. Larger regions are judged better, so doubtful pairs wait.
 ROUNDS = (4.0, 3.5, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5, 0.0, 0.0, -0.35, -0.7, -0.7, -0.7, -0.7)
 FIRST_DISTANT_ROUND = 4
-DISTANT_REACH = 0.16  # metres of an object that something in front of it may hide
+WIDEST_HIDDEN_GAP = 0.16  # metres of an object that something in front of it may hide
 MAX_DISTANT_REGIONS = 150
 CERTAIN = 6.0  # log-odds from which a region may take any number of partners in one round
 
@@ -28,9 +31,19 @@ Judge = Callable[[Array, Array, Array], Array]
 class MergeModel:
     """A perceptron with ReLU between its layers."""
 
-    def __init__(self, tensors: dict[str, Array] | None = None) -> None:
-        tensors = tensors or load_file(SHIPPED_MODEL)
+    def __init__(self, tensors: dict[str, Array]) -> None:
         self._layers = [(tensors[f"weight{i}"], tensors[f"bias{i}"]) for i in range(len(tensors) // 2)]
+
+    @classmethod
+    def load(cls, folder: Path | None = None) -> "MergeModel":
+        """The folder's, if it has one, else the shipped one."""
+        file = trained_file("segmenter.safetensors", folder)
+        try:
+            model = cls(load_file(file))
+            model(np.zeros((1, FEATURES), np.float32), np.empty(0), np.empty(0))
+        except (SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{file} is not what `ortho train segmenter` writes: {error}") from error
+        return model
 
     def __call__(self, features: Array, _ends: Array, _region_of_patch: Array) -> Array:
         for weight, bias in self._layers[:-1]:
@@ -49,7 +62,7 @@ def merge_patches(foreground: Foreground, patches: Array, judge: Judge) -> Array
     for round_number, needed in enumerate(ROUNDS):
         judged = regions
         if round_number >= FIRST_DISTANT_ROUND and len(regions.sums) <= MAX_DISTANT_REGIONS:
-            judged = with_distant_pairs(regions, DISTANT_REACH)
+            judged = with_distant_pairs(regions, WIDEST_HIDDEN_GAP)
         odds = judge(pair_features(judged, foreground, has_color), judged.ends, region_of_patch)
         if (odds > needed).any():
             numbers = _pair_up(len(regions.sums), judged.ends, odds, np.argsort(-odds), needed)

@@ -1,52 +1,67 @@
 """What the merge model sees of two regions: each alone, their union, how they lie, and their seam.
 
-Changing anything here calls for `ortho train segmenter`.
+`pair_quantities` names each number.
 """
 
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.objects import regions as r
+from ortho_recognition.perception.objects.axis import axis_error, best_axis
 from ortho_recognition.perception.objects.foreground import Foreground
+from ortho_recognition.perception.objects.pair_quantities import (
+    FEATURES,
+    RELATION_START,
+    SEAM_START,
+    SHAPE_FEATURES,
+    Relation,
+    Seam,
+    Shape,
+)
 from ortho_recognition.perception.objects.regions import Regions, combine, separation
 from ortho_recognition.runtime.compiled import compiled
 
-REGION_FEATURES, RELATION_FEATURES, SEAM_FEATURES = 17, 20, 15
-FEATURES = 3 * REGION_FEATURES + RELATION_FEATURES + SEAM_FEATURES
 GAP_SAMPLES = 24
 
 
 @compiled
 def pair_features(regions: Regions, foreground: Foreground, has_color: bool) -> Array:
     """(S, FEATURES) float32, with the larger region of each pair first."""
-    alone, axes = np.empty((len(regions.sums), REGION_FEATURES), np.float32), np.empty((len(regions.sums), 2))
+    alone, axes = np.empty((len(regions.sums), SHAPE_FEATURES), np.float32), np.empty((len(regions.sums), 2))
     outline, pitch = np.zeros(len(regions.sums)), foreground.pitch
     for region in range(len(regions.sums)):
-        axes[region, 0], axes[region, 1] = _describe(alone[region], regions.sums[region], regions.reach[region], pitch)
+        axes[region, 0], axes[region, 1] = axis = _axis(regions.sums[region])
+        _put(alone[region], 0, _shape(regions.sums[region], regions.extents[region], axis, pitch))
     for seam in range(len(regions.ends)):
         for side in range(2):
             outline[regions.ends[seam, side]] += regions.seams[seam, r.LENGTH]
 
     features = np.empty((len(regions.ends), FEATURES), np.float32)
-    sums, reach = np.empty(r.SUMS), np.empty(r.REACHES)
+    union_sums, union_extents = np.empty(r.SUMS), np.empty(r.EXTENTS)
     for seam in range(len(regions.ends)):
         a, b, row = regions.ends[seam, 0], regions.ends[seam, 1], features[seam]
         swapped = regions.sums[a, r.COUNT] < regions.sums[b, r.COUNT]
         if swapped:
             a, b = b, a
-        sums.fill(0)
-        reach.fill(-np.inf)
+        union_sums.fill(0)
+        union_extents.fill(-np.inf)
         for place, region in enumerate((a, b)):
-            combine(sums, reach, regions.sums[region], regions.reach[region])
-            for column in range(REGION_FEATURES):
-                row[place * REGION_FEATURES + column] = alone[region, column]
-        _describe(row[2 * REGION_FEATURES :], sums, reach, pitch)
-        _relate(row[3 * REGION_FEATURES :], regions, a, b, axes, reach)
-        _describe_seam(
-            row[-SEAM_FEATURES:], regions.seams[seam], swapped, regions.sums[b, r.COUNT], outline[b], has_color
+            combine(union_sums, union_extents, regions.sums[region], regions.extents[region])
+            for column in range(SHAPE_FEATURES):
+                row[place * SHAPE_FEATURES + column] = alone[region, column]
+        _put(row, 2 * SHAPE_FEATURES, _shape(union_sums, union_extents, _axis(union_sums), pitch))
+        _put(row, RELATION_START, _relation(regions, a, b, axes, union_extents))
+        bare = 0.0 if regions.seams[seam, r.TOUCHING] else _bare_share(regions.sums[a], regions.sums[b], foreground)
+        _put(
+            row, SEAM_START, _seam(regions.seams[seam], swapped, regions.sums[b, r.COUNT], outline[b], has_color, bare)
         )
-        row[-1] = 0.0 if regions.seams[seam, r.TOUCHING] else _bare_share(regions.sums[a], regions.sums[b], foreground)
     return features
+
+
+@compiled
+def _put(row: Array, start: int, quantities: tuple[float, ...]) -> None:
+    for column in range(len(quantities)):
+        row[start + column] = quantities[column]
 
 
 @compiled
@@ -96,47 +111,53 @@ def _spread(sums: Array, first: int, second: int) -> tuple[float, float, float]:
 
 
 @compiled
-def _axis_error(sums: Array, x: float, y: float) -> float:
-    """Metres by which the region's normals miss the upright axis through (x, y)."""
-    xx, xy, yy, xm, ym, mm = sums[r.AXIS : r.AXIS + 6]
-    squares = xx * x * x + 2 * xy * x * y + yy * y * y - 2 * (xm * x + ym * y) + mm
-    return float(np.sqrt(max(squares, 0.0) / (xx + yy + 0.05 * sums[r.COUNT])))
+def _axis(sums: Array) -> tuple[float, float]:
+    n = sums[r.COUNT]
+    return best_axis(sums, r.AXIS, sums[r.POINT] / n, sums[r.POINT + 1] / n, 0.004 * n)
 
 
 @compiled
-def _describe(out: Array, sums: Array, reach: Array, pitch: float) -> tuple[float, float]:
-    """Fill in one region's features, and return its best axis of revolution."""
-    n = sums[r.COUNT]
+def _off_axis(sums: Array, x: float, y: float) -> float:
+    return _soft(axis_error(sums, r.AXIS, sums[r.COUNT], x, y))
+
+
+@compiled
+def _shape(sums: Array, extents: Array, axis: tuple[float, float], pitch: float) -> Shape:
+    n, (axis_x, axis_y) = sums[r.COUNT], axis
     x, y, depth = sums[r.POINT] / n, sums[r.POINT + 1] / n, sums[r.DEPTH] / n
-    # A weak pull to the centroid settles the axis of a flat region.
-    pull = 0.004 * n
-    xx, xy, yy = sums[r.AXIS] + pull, sums[r.AXIS + 1], sums[r.AXIS + 2] + pull
-    xm, ym = sums[r.AXIS + 3] + pull * x, sums[r.AXIS + 4] + pull * y
-    axis_x, axis_y = (yy * xm - xy * ym) / (xx * yy - xy * xy), (xx * ym - xy * xm) / (xx * yy - xy * xy)
     narrowest, widest = np.inf, 0.0
     for heading in range(r.HEADINGS // 2):
-        width = reach[heading] + reach[heading + r.HEADINGS // 2]
+        width = extents[heading] + extents[heading + r.HEADINGS // 2]
         narrowest, widest = min(narrowest, width), max(widest, width)
     color_variance = 0.0
     for channel in range(3):
         color_variance += sums[r.COLOR_SQUARED + channel] / n - (sums[r.COLOR + channel] / n) ** 2
     length, breadth, thickness = _spread(sums, r.POINT, r.POINT_SQUARED)
-    turning, doubly_turning, _ = _spread(sums, r.NORMAL, r.NORMAL_SQUARED)
+    curving, double_curving, _ = _spread(sums, r.NORMAL, r.NORMAL_SQUARED)
     outward = (x - axis_x) * sums[r.NORMAL] + (y - axis_y) * sums[r.NORMAL + 1]
-    values = (
-        np.log(n * (depth * pitch) ** 2), _soft(length), _soft(breadth), _soft(thickness), turning, doubly_turning,
-        sums[r.NORMAL + 2] / n, sums[r.NORMAL_SQUARED + 5] / n, reach[r.TOP], _soft(-reach[r.BOTTOM]),
-        narrowest, widest,
-        _soft(_axis_error(sums, axis_x, axis_y)), _soft(outward / n), np.sqrt(max(color_variance, 0.0)),
-        sums[r.POINT + 2] / n, depth,
-    )  # fmt: skip
-    for column, value in enumerate(values):
-        out[column] = value
-    return axis_x, axis_y
+    return Shape(
+        log_area=np.log(n * (depth * pitch) ** 2),
+        length=_soft(length),
+        breadth=_soft(breadth),
+        thickness=_soft(thickness),
+        curving=curving,
+        double_curving=double_curving,
+        facing_up=sums[r.NORMAL + 2] / n,
+        levelness=sums[r.NORMAL_SQUARED + 5] / n,
+        top=extents[r.TOP],
+        bottom=_soft(-extents[r.BOTTOM]),
+        narrowest=narrowest,
+        widest=widest,
+        axis_error=_off_axis(sums, axis_x, axis_y),
+        bulge=_soft(outward / n),
+        color_spread=np.sqrt(max(color_variance, 0.0)),
+        height=sums[r.POINT + 2] / n,
+        depth=depth,
+    )
 
 
 @compiled
-def _relate(out: Array, regions: Regions, a: int, b: int, axes: Array, union_reach: Array) -> None:
+def _relation(regions: Regions, a: int, b: int, axes: Array, union_extents: Array) -> Relation:
     first, second = regions.sums[a], regions.sums[b]
     apart = over_first = over_second = facing = first_length = second_length = 0.0
     for axis in range(3):
@@ -153,30 +174,39 @@ def _relate(out: Array, regions: Regions, a: int, b: int, axes: Array, union_rea
         np.sqrt(first_length) + 1e-6,
         np.sqrt(second_length) + 1e-6,
     )
-    # How well the sides line up when both are read as faces of one upright box.
     twist = _box_heading(first) - _box_heading(second)
     first_growth = second_growth = flush = 0.0
     for heading in range(r.HEADINGS):
-        first_growth += (union_reach[heading] - regions.reach[a, heading]) / r.HEADINGS
-        second_growth += (union_reach[heading] - regions.reach[b, heading]) / r.HEADINGS
-        flush += (abs(regions.reach[a, heading] - regions.reach[b, heading]) < 0.006) / r.HEADINGS
+        first_growth += (union_extents[heading] - regions.extents[a, heading]) / r.HEADINGS
+        second_growth += (union_extents[heading] - regions.extents[b, heading]) / r.HEADINGS
+        flush += (abs(regions.extents[a, heading] - regions.extents[b, heading]) < 0.006) / r.HEADINGS
     shade = first[r.COLOR] / first[r.COUNT] - second[r.COLOR] / second[r.COUNT]
     red = first[r.COLOR + 1] / first[r.COUNT] - second[r.COLOR + 1] / second[r.COUNT]
     yellow = first[r.COLOR + 2] / first[r.COUNT] - second[r.COLOR + 2] / second[r.COUNT]
-    first_top, second_top = regions.reach[a, r.TOP], regions.reach[b, r.TOP]
-    first_bottom, second_bottom = -regions.reach[a, r.BOTTOM], -regions.reach[b, r.BOTTOM]
-    values = (
-        _soft(apart), _soft(over_first / first_length), _soft(over_second / second_length),
-        (over_first / first_length + over_second / second_length) / apart, facing / (first_length * second_length),
-        np.cos(4 * twist), _soft(separation(regions.reach[a], regions.reach[b])), _soft(first_growth),
-        _soft(second_growth), flush, _soft(first_top - second_top), _soft(first_bottom - second_bottom),
-        _soft(second_bottom - first_top), _soft(first_bottom - second_top),
-        _soft(np.hypot(axes[a, 0] - axes[b, 0], axes[a, 1] - axes[b, 1])),
-        _soft(_axis_error(second, axes[a, 0], axes[a, 1])), _soft(_axis_error(first, axes[b, 0], axes[b, 1])),
-        abs(shade), np.sqrt(np.hypot(red, yellow)), _soft(abs(first_top - second_top)),
-    )  # fmt: skip
-    for column, value in enumerate(values):
-        out[column] = value
+    first_top, second_top = regions.extents[a, r.TOP], regions.extents[b, r.TOP]
+    first_bottom, second_bottom = -regions.extents[a, r.BOTTOM], -regions.extents[b, r.BOTTOM]
+    return Relation(
+        distance=_soft(apart),
+        second_over_first=_soft(over_first / first_length),
+        first_over_second=_soft(over_second / second_length),
+        concavity=(over_first / first_length + over_second / second_length) / apart,
+        normal_agreement=facing / (first_length * second_length),
+        squareness=np.cos(4 * twist),
+        footprint_gap=_soft(separation(regions.extents[a], regions.extents[b])),
+        first_growth=_soft(first_growth),
+        second_growth=_soft(second_growth),
+        flush=flush,
+        top_difference=_soft(first_top - second_top),
+        bottom_difference=_soft(first_bottom - second_bottom),
+        second_above_first=_soft(second_bottom - first_top),
+        first_above_second=_soft(first_bottom - second_top),
+        axis_distance=_soft(np.hypot(axes[a, 0] - axes[b, 0], axes[a, 1] - axes[b, 1])),
+        second_off_first_axis=_off_axis(second, axes[a, 0], axes[a, 1]),
+        first_off_second_axis=_off_axis(first, axes[b, 0], axes[b, 1]),
+        lightness_difference=abs(shade),
+        hue_difference=np.sqrt(np.hypot(red, yellow)),
+        top_mismatch=_soft(abs(first_top - second_top)),
+    )
 
 
 @compiled
@@ -186,16 +216,22 @@ def _box_heading(sums: Array) -> float:
 
 
 @compiled
-def _describe_seam(
-    out: Array, seam: Array, swapped: bool, smaller: float, smaller_outline: float, has_color: bool
-) -> None:
+def _seam(seam: Array, swapped: bool, smaller: float, smaller_outline: float, has_color: bool, bare: float) -> Seam:
     length, touching = max(seam[r.LENGTH], 1.0), max(seam[r.TOUCHING], 1.0)
-    values = (
-        np.log(1 + seam[r.LENGTH]), np.log(1 + seam[r.TOUCHING]), seam[r.TOUCHING] / length, seam[r.GAP] / length,
-        seam[r.BEND] / touching, seam[r.CONVEX] / touching, seam[r.CONCAVE] / touching, seam[r.STEP] / touching,
-        seam[r.CONTRAST] / length, seam[r.HEIGHT] / length,
-        (seam[r.NEARER] - seam[r.NEARER + 1]) / length * (-1.0 if swapped else 1.0),
-        seam[r.LENGTH] / np.sqrt(smaller), seam[r.LENGTH] / max(smaller_outline, 1.0), 1.0 * has_color,
-    )  # fmt: skip
-    for column, value in enumerate(values):
-        out[column] = value
+    return Seam(
+        log_length=np.log(1 + seam[r.LENGTH]),
+        log_touching=np.log(1 + seam[r.TOUCHING]),
+        touching_share=seam[r.TOUCHING] / length,
+        gap=seam[r.GAP] / length,
+        bend=seam[r.BEND] / touching,
+        convexity=seam[r.CONVEX] / touching,
+        concavity=seam[r.CONCAVE] / touching,
+        step=seam[r.STEP] / touching,
+        color_contrast=seam[r.CONTRAST] / length,
+        height=seam[r.HEIGHT] / length,
+        first_in_front=(seam[r.NEARER] - seam[r.NEARER + 1]) / length * (-1.0 if swapped else 1.0),
+        length_for_size=seam[r.LENGTH] / np.sqrt(smaller),
+        share_of_outline=seam[r.LENGTH] / max(smaller_outline, 1.0),
+        has_color=1.0 * has_color,
+        table_between=bare,
+    )

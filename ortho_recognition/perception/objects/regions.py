@@ -5,47 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
+from ortho_recognition.perception.objects.axis import AXIS_SUMS, add_to_axis_sums
 from ortho_recognition.perception.objects.foreground import Foreground, largest_step
 from ortho_recognition.perception.objects.patches import distance
 from ortho_recognition.runtime.compiled import compiled
 
 # Columns of `Regions.sums`. A name marks the start of its group.
-COUNT, POINT, POINT_SQUARED, NORMAL, NORMAL_SQUARED, COLOR, COLOR_SQUARED, DEPTH, AXIS, SUMS = (
-    0,
-    1,
-    4,
-    10,
-    13,
-    19,
-    22,
-    25,
-    26,
-    32,
-)
-# Columns of `Regions.reach`: the farthest point along each of 16 level directions, then up and down.
-HEADINGS, TOP, BOTTOM, REACHES = 16, 16, 17, 18
+COUNT, POINT, POINT_SQUARED, NORMAL, NORMAL_SQUARED = 0, 1, 4, 10, 13
+COLOR, COLOR_SQUARED, DEPTH, AXIS = 19, 22, 25, 26
+SUMS = AXIS + AXIS_SUMS
+# Columns of `Regions.extents`: the farthest point along each of 16 level directions, then up and down.
+HEADINGS, TOP, BOTTOM, EXTENTS = 16, 16, 17, 18
 DIRECTIONS = np.stack([np.cos(np.arange(HEADINGS) * np.pi / 8), np.sin(np.arange(HEADINGS) * np.pi / 8)])
-# Columns of `Regions.seams`. NEARER and the second of each pair describe the seam's two sides.
-LENGTH, TOUCHING, GAP, BEND, CONVEX, CONCAVE, CONTRAST, HEIGHT, STEP, NEARER, SEAM_SUMS = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    5,
-    6,
-    7,
-    8,
-    9,
-    11,
-)
+# Columns of `Regions.seams`. NEARER has two: how often each side is the one in front.
+LENGTH, TOUCHING, GAP, BEND, CONVEX, CONCAVE, CONTRAST, HEIGHT, STEP, NEARER = range(10)
+SEAM_SUMS = NEARER + 2
 
 
 class Regions(NamedTuple):
     """R regions, and S seams whose `ends` are (S, 2) region numbers, the lower first."""
 
     sums: Array
-    reach: Array
+    extents: Array
     ends: Array
     seams: Array
 
@@ -53,10 +34,10 @@ class Regions(NamedTuple):
 @compiled
 def regions_of(foreground: Foreground, patches: Array) -> Regions:
     count = patches.max() + 1
-    sums, reach = np.zeros((count, SUMS)), np.full((count, REACHES), -np.inf)
+    sums, extents = np.zeros((count, SUMS)), np.full((count, EXTENTS), -np.inf)
     for cell, patch in enumerate(patches):
         if patch >= 0:
-            _add_cell(sums[patch], reach[patch], foreground, cell)
+            _add_cell(sums[patch], extents[patch], foreground, cell)
 
     pairs = foreground.pairs
     slots = np.full((count, count), -1, np.int32)
@@ -72,16 +53,16 @@ def regions_of(foreground: Foreground, patches: Array) -> Regions:
             slots[a, b], ends[used, 0], ends[used, 1] = used, a, b
             used += 1
         _add_pair(seams[slots[a, b]], foreground, i, j)
-    return Regions(sums, reach, ends[:used].copy(), seams[:used].copy())
+    return Regions(sums, extents, ends[:used].copy(), seams[:used].copy())
 
 
 @compiled
 def merged(regions: Regions, numbers: Array) -> Regions:
     """The graph in which region r has become part of region numbers[r]."""
     count = numbers.max() + 1
-    sums, reach = np.zeros((count, SUMS)), np.full((count, REACHES), -np.inf)
+    sums, extents = np.zeros((count, SUMS)), np.full((count, EXTENTS), -np.inf)
     for old, new in enumerate(numbers):
-        combine(sums[new], reach[new], regions.sums[old], regions.reach[old])
+        combine(sums[new], extents[new], regions.sums[old], regions.extents[old])
     slots = np.full((count, count), -1, np.int32)
     ends, seams, used = np.empty_like(regions.ends), np.zeros_like(regions.seams), 0
     for seam in range(len(regions.ends)):
@@ -96,7 +77,7 @@ def merged(regions: Regions, numbers: Array) -> Regions:
             seams[slots[a, b], column] += regions.seams[seam, column]
         for side in range(2):
             seams[slots[a, b], NEARER + side] += regions.seams[seam, NEARER + (side if a == first else 1 - side)]
-    return Regions(sums, reach, ends[:used].copy(), seams[:used].copy())
+    return Regions(sums, extents, ends[:used].copy(), seams[:used].copy())
 
 
 @compiled
@@ -112,24 +93,24 @@ def with_distant_pairs(regions: Regions, within: float) -> Regions:
         ends[seam, 0], ends[seam, 1] = regions.ends[seam, 0], regions.ends[seam, 1]
     for a in range(count):
         for b in range(a + 1, count):
-            if not known[a, b] and separation(regions.reach[a], regions.reach[b]) < within:
+            if not known[a, b] and separation(regions.extents[a], regions.extents[b]) < within:
                 ends[used, 0], ends[used, 1] = a, b
                 used += 1
     seams = np.concatenate((regions.seams, np.zeros((used - len(regions.seams), SEAM_SUMS))))
-    return Regions(regions.sums, regions.reach, ends[:used].copy(), seams)
+    return Regions(regions.sums, regions.extents, ends[:used].copy(), seams)
 
 
 @compiled
-def combine(sums: Array, reach: Array, other_sums: Array, other_reach: Array) -> None:
+def combine(sums: Array, extents: Array, other_sums: Array, other_extents: Array) -> None:
     for column in range(SUMS):
         sums[column] += other_sums[column]
-    for column in range(REACHES):
-        reach[column] = max(reach[column], other_reach[column])
+    for column in range(EXTENTS):
+        extents[column] = max(extents[column], other_extents[column])
 
 
 @compiled
 def separation(first: Array, second: Array) -> float:
-    """Metres between two footprints, given as reaches; negative by how deeply they overlap."""
+    """Metres between two footprints, given as extents; negative by how deeply they overlap."""
     widest = -np.inf
     for heading in range(HEADINGS):
         widest = max(widest, -second[(heading + HEADINGS // 2) % HEADINGS] - first[heading])
@@ -137,7 +118,7 @@ def separation(first: Array, second: Array) -> float:
 
 
 @compiled
-def _add_cell(sums: Array, reach: Array, foreground: Foreground, cell: int) -> None:
+def _add_cell(sums: Array, extents: Array, foreground: Foreground, cell: int) -> None:
     points, normals, colors = foreground.points, foreground.normals, foreground.colors
     sums[COUNT] += 1
     sums[DEPTH] += foreground.depth[cell]
@@ -152,14 +133,10 @@ def _add_cell(sums: Array, reach: Array, foreground: Foreground, cell: int) -> N
             sums[NORMAL_SQUARED + product] += normals[cell, i] * normals[cell, j]
             product += 1
     x, y, z = points[cell, 0], points[cell, 1], points[cell, 2]
-    # On an upright surface of revolution every normal meets the axis c, so tangent . (p - c) = 0.
-    tx, ty = -normals[cell, 1], normals[cell, 0]
-    moment = tx * x + ty * y
-    for i, term in enumerate((tx * tx, tx * ty, ty * ty, tx * moment, ty * moment, moment * moment)):
-        sums[AXIS + i] += term
+    add_to_axis_sums(sums, AXIS, x, y, normals[cell, 0], normals[cell, 1])
     for heading in range(HEADINGS):
-        reach[heading] = max(reach[heading], DIRECTIONS[0, heading] * x + DIRECTIONS[1, heading] * y)
-    reach[TOP], reach[BOTTOM] = max(reach[TOP], z), max(reach[BOTTOM], -z)
+        extents[heading] = max(extents[heading], DIRECTIONS[0, heading] * x + DIRECTIONS[1, heading] * y)
+    extents[TOP], extents[BOTTOM] = max(extents[TOP], z), max(extents[BOTTOM], -z)
 
 
 @compiled

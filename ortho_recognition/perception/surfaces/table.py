@@ -1,4 +1,4 @@
-"""Which of a room's planes is the table, and how far it reaches."""
+"""Which of a room's planes is the table, and where it ends."""
 
 from dataclasses import replace
 
@@ -17,6 +17,9 @@ FURNITURE_HEIGHT = 0.25  # a level surface this far over another is furniture on
 FURNITURE_AREA = 0.1  # ...if it is at least this large
 WALL_LENGTH = 0.6
 LONGEST_GLARE = 0.5  # metres
+ENOUGH_OBJECTS = 4  # more make a surface no likelier to be the table
+SEEN_BELOW = 0.02  # share of the frame
+UPRIGHT_CAMERA = 0.3  # cosine between a surface's normal and the top of the image
 
 
 def find_table(grid: Array, up: Array | None = None, workspace: Workspace | None = None) -> Table | None:
@@ -28,7 +31,7 @@ def find_table(grid: Array, up: Array | None = None, workspace: Workspace | None
     level = [surface for surface in surfaces if up is None or surface.up @ up > LEVEL_COSINE]
     if not level:
         return None
-    table = max(level, key=lambda surface: _merit(surface, level, points, up is not None))
+    table = max(level, key=lambda surface: _table_score(surface, level, points, up is not None))
     walls = [other.from_optical[2] for other in surfaces if _is_wall(other, table)]
     footings = _footings(transformed(table.from_optical, points), points[..., 2], table.edges)
     outline = convex_outline(np.vstack([table.outline, footings])) if len(footings) else table.outline
@@ -68,16 +71,18 @@ def _footings(local: Array, depth: Array, edges: Array) -> Array:
     return found[:count]
 
 
-def _merit(surface: Table, others: list[Table], points: Array, up_is_known: bool) -> float:
-    standing, below = _survey(transformed(surface.from_optical, points), points[..., 2], surface.edges)
-    merit = np.sqrt(surface.cells) * (0.2 + min(standing, 4))
-    if below > 0.02:
-        merit *= 2  # nothing is ever seen behind a wall or under a floor
-    elif any(_is_furniture_on(other, surface) for other in others):
-        merit *= 0.02
-    if not up_is_known and surface.up[1] < -0.3:
-        merit *= 2.5  # most cameras are upright
-    return float(merit)
+def _table_score(surface: Table, others: list[Table], points: Array, up_is_known: bool) -> float:
+    """How likely a surface is to be the table: its size in the image, times a factor for each piece of evidence."""
+    objects, share_below = _survey(transformed(surface.from_optical, points), points[..., 2], surface.edges)
+    is_raised = share_below > SEEN_BELOW  # nothing is ever seen behind a wall or under a floor
+    is_floor = not is_raised and any(_is_furniture_on(other, surface) for other in others)
+    looks_level = not up_is_known and -surface.up[1] > UPRIGHT_CAMERA  # most cameras are upright
+
+    size = np.sqrt(surface.cells)
+    for_objects = 0.2 + min(objects, ENOUGH_OBJECTS)
+    for_height = 2.0 if is_raised else 0.02 if is_floor else 1.0
+    for_direction = 2.5 if looks_level else 1.0
+    return float(size * for_objects * for_height * for_direction)
 
 
 def _is_furniture_on(upper: Table, lower: Table) -> bool:

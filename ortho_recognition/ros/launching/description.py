@@ -1,7 +1,6 @@
 """What the launch files share: an argument for every setting, and the nodes that take them."""
 
 import atexit
-import dataclasses
 import os
 import shutil
 import tempfile
@@ -10,15 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown, TimerAction
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchDescription
+from launch import LaunchContext, LaunchDescription
 from ortho_recognition.core.errors import InputError
-from ortho_recognition.core.settings import Settings
+from ortho_recognition.core.settings import TYPED, Settings, fields_of
 from ortho_recognition.ros.environment import profile_variable
 from ortho_recognition.ros.launching.parameter_file import normalised
+from ortho_recognition.ros.launching.restarts import DELAY, Restarts, announcement
 from ortho_recognition.ros.launching.simulated_system import plan_simulation
 from ortho_recognition.ros.launching.system import GROUPS, NodePlan
 from ortho_recognition.ros.node_settings import NAMESPACE
@@ -38,26 +39,28 @@ def describe(
     plan: Callable[[Values], list[Any]], *more_groups: type[Settings], **more: tuple[Any, str]
 ) -> LaunchDescription:
     """`plan` turns the arguments' values into node plans or launch actions. `more` gives (default, description)."""
-    fields = [field for group in (*GROUPS, *more_groups) for field in dataclasses.fields(group)]
+    fields = fields_of((*GROUPS, *more_groups))
     arguments = more | {name: about for name, about in COMMON.items() if name not in more}
     arguments |= {
         field.name: (field.default, field.metadata["about"]) for field in fields if field.name not in arguments
     }
 
-    given: list[str] = []
+    typed: list[str] = []
 
-    def note_what_was_given(context: Any) -> None:
+    def note_what_was_typed(context: LaunchContext) -> None:
         # Before the arguments are declared, only those that the user typed have a value.
-        given.extend(context.launch_configurations)
+        typed.extend(context.launch_configurations)
 
-    def start(context: Any) -> list[Any]:
+    def start(context: LaunchContext) -> list[Any]:
         values = {
-            name: _typed(name, context.launch_configurations[name], default) for name, (default, _) in arguments.items()
+            name: _parsed(name, context.launch_configurations[name], default)
+            for name, (default, _) in arguments.items()
         }
-        values["given"] = given
+        values[TYPED] = typed
         if values["params"]:
             values["params"] = str(normalised(Path(values["params"]), _scratch(), values["namespace"]))
-        actions = [_node(part, values) if isinstance(part, NodePlan) else part for part in plan(values)]
+        restarts = Restarts()
+        actions = [_node(part, values, restarts) if isinstance(part, NodePlan) else part for part in plan(values)]
         return actions + ([_rviz(values)] if values["rviz"] else [])
 
     declared = [
@@ -66,7 +69,7 @@ def describe(
         )
         for name, (default, about) in arguments.items()
     ]
-    return LaunchDescription([OpaqueFunction(function=note_what_was_given), *declared, OpaqueFunction(function=start)])
+    return LaunchDescription([OpaqueFunction(function=note_what_was_typed), *declared, OpaqueFunction(function=start)])
 
 
 def simulation(values: Values, with_task: bool) -> list[Any]:
@@ -93,14 +96,21 @@ def _scratch() -> Path:
     return folder
 
 
-def _typed(name: str, text: str, default: Any) -> Any:
+def _parsed(name: str, text: str, default: Any) -> Any:
     try:
         return {"true": True, "false": False}[text.lower()] if isinstance(default, bool) else type(default)(text)
     except (KeyError, ValueError) as error:
         raise InputError(f"{name} must be of type {type(default).__name__}, not {text!r}") from error
 
 
-def _node(plan: NodePlan, values: Values) -> Node:
+def _node(plan: NodePlan, values: Values, restarts: Restarts) -> Node:
+    # Launch's own respawn would also restart a node that refuses its settings, and without end.
+    def on_exit(event: ProcessExited, context: LaunchContext) -> list[Any]:
+        if context.is_shutdown or not restarts.grant(plan.name, event.returncode):
+            return [Shutdown()]
+        again = TimerAction(period=DELAY, actions=[_node(plan, values, restarts)])
+        return [LogInfo(msg=announcement(plan.name, event.returncode)), again]
+
     parameters = plan.parameters | ({"use_sim_time": True} if values["use_sim_time"] else {})
     typed = {name: ParameterValue(value, value_type=type(value)) for name, value in parameters.items()}
     return Node(
@@ -112,7 +122,7 @@ def _node(plan: NodePlan, values: Values) -> Node:
         parameters=[*filter(None, [values["params"]]), typed],
         remappings=list(plan.remaps.items()),
         output="screen",
-        on_exit=Shutdown(),
+        on_exit=on_exit,
     )
 
 

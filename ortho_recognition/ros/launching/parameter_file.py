@@ -28,10 +28,19 @@ def normalised(file: Path, scratch: Path, namespace: str) -> Path:
                 continue
             for receiver in _nodes_given(node, key):
                 sections.setdefault(f"/**/{receiver}", {"ros__parameters": {}})["ros__parameters"][key] = value
+    _share_weights(sections)
     (copy := scratch / "parameters.yaml").write_text(
         yaml.safe_dump(sections or {"/**": {"ros__parameters": {"use_sim_time": False}}})
     )
     return copy
+
+
+def _share_weights(sections: dict[str, dict[str, Any]]) -> None:
+    """One folder holds every trained file, so naming it for one node names it for both."""
+    nodes = ("/**/perception", "/**/recognition")
+    for giver, taker in (nodes, nodes[::-1]):
+        if folder := sections.get(giver, {}).get("ros__parameters", {}).get("weights"):
+            sections.setdefault(taker, {"ros__parameters": {}})["ros__parameters"].setdefault("weights", folder)
 
 
 def _nodes_given(node: str, key: str) -> list[str]:

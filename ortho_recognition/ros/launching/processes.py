@@ -8,9 +8,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import IO, Self
 
 from ortho_recognition.core.errors import UnavailableError
+from ortho_recognition.ros.launching.restarts import DELAY, Restarts, announcement
 from ortho_recognition.ros.launching.system import NodePlan
 
 QUIET = ("--log-level", "error")
@@ -18,12 +19,17 @@ PR_SET_PDEATHSIG = 1
 GRACE = 10.0  # seconds; the arm's node may first have to right the bottle
 
 
+def _stopped(name: str, status: int) -> UnavailableError:
+    return UnavailableError(f"{name} has stopped, with exit status {status}")
+
+
 class Processes:
     """Use it in a `with` block, on a thread that lives as long as the children should."""
 
-    def __init__(self, output: Any = None) -> None:
+    def __init__(self, output: IO[str] | None = None) -> None:
         self.children: dict[str, subprocess.Popen[bytes]] = {}
-        self._output = output
+        self._commands: dict[str, tuple[Sequence[str], dict[str, str] | None]] = {}
+        self._output, self._restarts = output, Restarts()
 
     def start_nodes(self, plans: Iterable[NodePlan], *ros_arguments: str) -> None:
         for plan in plans:
@@ -36,6 +42,7 @@ class Processes:
             self.start(plan.name, [*node, "--ros-args", *ros_arguments, *(word for rule in rules for word in rule)])
 
     def start(self, name: str, command: Sequence[str], environment: dict[str, str] | None = None) -> None:
+        self._commands[name] = command, environment
         prctl = ctypes.CDLL(None).prctl
         self.children[name] = subprocess.Popen(
             command,
@@ -47,10 +54,24 @@ class Processes:
             preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
         )
 
+    def restart_crashed(self) -> list[str]:
+        """Returns the nodes that it restarted. Any other that has ended is an error, as in `require_alive`."""
+        restarted = []
+        for name, child in list(self.children.items()):
+            if (status := child.poll()) is None:
+                continue
+            if not self._restarts.grant(name, status):
+                raise _stopped(name, status)
+            print(f"ortho: {announcement(name, status)}", file=sys.stderr, flush=True)
+            time.sleep(DELAY)
+            self.start(name, *self._commands[name])
+            restarted.append(name)
+        return restarted
+
     def require_alive(self) -> None:
         for name, child in self.children.items():
             if child.poll() is not None:
-                raise UnavailableError(f"{name} has stopped, with exit status {child.returncode}")
+                raise _stopped(name, child.returncode)
 
     def __enter__(self) -> Self:
         return self

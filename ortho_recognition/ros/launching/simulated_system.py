@@ -6,7 +6,7 @@ from typing import Any
 from ortho_recognition.manipulation.drink.settings import DrinkSettings
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.environment import isolate
-from ortho_recognition.ros.launching.system import NodePlan, changed, plan_system
+from ortho_recognition.ros.launching.system import NodePlan, plan_system
 from ortho_recognition.simulation.gazebo.settings import WorldSettings
 
 # Clear of the arm's base and plinth, which stand on the table too.
@@ -19,13 +19,13 @@ def plan_simulation(values: dict[str, Any], scratch: Path, with_task: bool) -> l
     camera = {"camera": "", "points": "", "depth": "kinect/depth", "color": "kinect/color", "camera_timeout": 10.0}
     values = values | camera | {"memory": str(scratch / "memory.sqlite"), "frame": "base_link", "workspace": WORKSPACE}
     plans = [
-        NodePlan("gazebo", changed(WorldSettings.taken_from(values))),
+        NodePlan("gazebo", WorldSettings.chosen_in(values)),
         *plan_system(values | {"recognizer": "recognize"}),
     ]
     if not with_task:
         return plans
     _teach(values)
-    task = changed(DrinkSettings.taken_from(values)) | {"execute": True, "arm_speed": 1.0, "use_sim_time": True}
+    task = DrinkSettings.chosen_in(values) | {"execute": True, "arm_speed": 1.0, "use_sim_time": True}
     return [*plans, NodePlan("serve_a_drink", task)]
 
 

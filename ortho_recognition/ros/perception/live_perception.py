@@ -3,10 +3,10 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from rclpy.node import Node
+from std_msgs.msg import Header
 
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.io.messages.arrival import Arrival
@@ -31,7 +31,7 @@ class LivePerception:
         camera: CameraSettings,
         settings: PerceptionSettings,
         perceiver: Perceiver,
-        on_percept: Callable[[Percept | None, Any], None],
+        on_percept: Callable[[Percept | None, Header | None], None],
     ) -> None:
         self.settings, self.perceiver = settings, perceiver
         self._node, self._on_percept = node, on_percept

@@ -33,8 +33,8 @@ class PerceptionNode(Node):
         )
         changeable = ("paused", "object_frames", "camera_timeout")
         settings = declare(self, PerceptionSettings, changeable, lambda new: setattr(self._live, "settings", new))
-        warm_up_perception()
         perceiver = Perceiver(scene, ids := fresh_ids())
+        warm_up_perception(with_labels=bool(scene.segmenter))
         self._percept: Percept | None = None
         self._header = Header(frame_id=scene.frame)
         self._outputs, self._diagnostics = ObjectOutputs(self), Diagnostics(self)

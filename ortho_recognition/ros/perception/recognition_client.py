@@ -67,9 +67,10 @@ class RecognitionClient:
         self._adopt({})
 
     def _receive(self, future: Future) -> None:
+        response = future.result()
         if future is not self._pending:
             return
-        response, self._pending = future.result(), None
+        self._pending = None
         self.problem = "" if response.success else response.message
         answers = {message.id: answer_from(message) for message in response.answers}
         if response.success:
