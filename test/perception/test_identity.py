@@ -66,6 +66,24 @@ def test_ids_hold_through_a_real_video_at_any_rate_and_in_a_pause(data):
             assert [track.id for track in tracker.update(scenes[number], number / 10)][:5] == [1, 2, 3, 4, 5], number
 
 
+def test_bad_frames_of_a_crowded_desk_are_no_cut(data):
+    folder, tracker, ids = DepthFolder(data / "desk"), Tracker(), []
+    for name, scene in zip(folder.names, scenes_of(data / "desk"), strict=True):
+        ids.append({track.id for track in tracker.update(scene, int(name) / 20)})
+    assert all(len(before & after) >= len(before) / 2 for before, after in itertools.pairwise(ids))
+    assert len(ids[-6] & ids[-1]) >= 6
+
+
+def test_a_sliver_does_not_pass_its_id_to_a_large_object():
+    rgbd = shoot([body("box"), body("bottle", 0.02, -0.12)])
+    columns = np.nonzero(rgbd.labels == 1)[1]
+    bottle_edge = np.nonzero(rgbd.labels == 2)[1].max()
+    sliver = (rgbd.labels == 1) & (np.abs(np.arange(640) - bottle_edge) < np.ptp(columns) / 12)
+    images = iter([sliver, rgbd.labels == 1])
+    pipeline = Pipeline(Recognizer(), segmenter=lambda _: next(images))
+    assert [obj.id for _ in range(2) for obj in pipeline.process(rgbd.frame())] == [1, 2]
+
+
 def test_an_object_that_is_split_for_one_frame_keeps_its_id():
     rgbd = shoot([Body(cuboid(0.2, 0.06, 0.1).painted((40, 160, 60)), "box"), *BYSTANDERS])
     split = np.where((rgbd.labels == 1) & (np.arange(640) > 320), 9, rgbd.labels)

@@ -13,19 +13,25 @@ _TOP = BANDS  # metres over the table
 _LID = BANDS + 1  # the share of the top band that faces up, which tells a can from a cup
 _HIDDEN = BANDS + 2  # the share of its outline behind which more of it may hide
 _CELL_AREA = BANDS + 3  # square metres, which grow with distance as the noise in normals does
-_COLOR = BANDS + 4  # mean CIE Lab divided by 100; zeros without colour
+_AREA = BANDS + 4  # square metres that face the camera
+_COLOR = BANDS + 5  # mean CIE Lab divided by 100; zeros without colour
 # Lightness counts for less than hue: it swings with exposure and shadow.
 COLOR_TOLERANCES = (0.2, 0.08, 0.08)
-AREA_TOLERANCE = 0.3  # logarithm of the ratio
+SAME_AREA = 1.35  # ratio
+LARGEST_GROWTH = 4.0  # ratio of areas, past which one view is too small a part to vouch for the other
+LEAST_BAND_SHARE = 0.06  # of an object's cells, for a band's width to count
 MEAN_RATE = 0.3  # the weight of one frame in a running mean
 
 
 @dataclass(frozen=True)
 class Signature:
-    """`values` has the columns named above; `area` is the square metres that face the camera."""
+    """`values` has the columns named above."""
 
     values: Array
-    area: float
+
+    @property
+    def area(self) -> float:
+        return float(self.values[_AREA])
 
     @property
     def hidden(self) -> float:
@@ -41,7 +47,7 @@ class Signature:
         values[_HIDDEN] = newer.hidden
         if not (self.values[_COLOR] and newer.values[_COLOR]):
             values[_COLOR:] = newer.values[_COLOR:]
-        return Signature(np.where(np.isnan(values), newer.values, values), newer.area)
+        return Signature(np.where(np.isnan(values), newer.values, values))
 
     @staticmethod
     def differences(now: list["Signature"], earlier: list["Signature"]) -> Array:
@@ -52,7 +58,7 @@ class Signature:
 def signature_of(points: Array, normals: Array, colors: Array, area: float, hidden: float) -> Signature:
     """From an object's cells, in the table's frame."""
     top, widths, lid, color = _measure(points, normals, colors)
-    return Signature(np.array([*widths, top, lid, hidden, area / len(points), *color]), area)
+    return Signature(np.array([*widths, top, lid, hidden, area / len(points), area, *color]))
 
 
 def hidden_share(hidden_edges: float, cells: float) -> float:
@@ -62,15 +68,16 @@ def hidden_share(hidden_edges: float, cells: float) -> float:
 
 def same_surface(now: list[Signature], earlier: list[Signature]) -> bool:
     """Whether two sets of segments add up to the same area, height and colour."""
-    (area, values), (earlier_area, earlier_values) = _joined(now), _joined(earlier)
-    return bool(abs(np.log(area / earlier_area)) < AREA_TOLERANCE and _difference(values, earlier_values) < 1)
+    new, old = _joined(now), _joined(earlier)
+    return 1 / SAME_AREA < new.area / old.area < SAME_AREA and new.difference(old) < 1
 
 
-def _joined(parts: list[Signature]) -> tuple[float, Array]:
+def _joined(parts: list[Signature]) -> Signature:
     areas, table = [part.area for part in parts], np.array([part.values for part in parts])
     values = np.average(table, axis=0, weights=areas)
     values[:BANDS], values[_TOP], values[_LID], values[_HIDDEN] = np.nan, table[:, _TOP].max(), 0.0, 0.0
-    return sum(areas), values
+    values[_AREA] = sum(areas)
+    return Signature(values)
 
 
 @compiled
@@ -91,7 +98,9 @@ def _difference(now: Array, earlier: Array) -> float:
         for channel, tolerance in enumerate(COLOR_TOLERANCES):
             color += ((now[_COLOR + channel] - earlier[_COLOR + channel]) / tolerance) ** 2
     lid = abs(now[_LID] - earlier[_LID]) / (0.22 + 1e4 * now[_CELL_AREA]) / doubt
-    return float(max(top, 1.15 * np.sqrt(widths / max(known, 1)), lid, np.sqrt(color / doubt)))
+    shape = 1.15 * np.sqrt(widths / max(known, 1))
+    area = abs(np.log(now[_AREA] / earlier[_AREA])) / np.log(LARGEST_GROWTH)
+    return float(max(top, shape, lid, area, np.sqrt(color / doubt)))
 
 
 @compiled
@@ -117,7 +126,7 @@ def _measure(points: Array, normals: Array, colors: Array) -> tuple[float, Array
             color[channel] += colors[i, channel] / len(points)
     widths = np.full(BANDS, np.nan)
     for band in range(BANDS):
-        if moments[band, 0] >= 8:
+        if moments[band, 0] >= max(8, LEAST_BAND_SHARE * len(points)):
             _, x, y, xx, xy, yy = moments[band] / moments[band, 0]
             xx, xy, yy = xx - x * x, xy - x * y, yy - y * y
             widths[band] = np.sqrt(12 * max((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy), 0))

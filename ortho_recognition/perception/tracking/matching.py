@@ -16,6 +16,7 @@ CARRY_DISTANCE = 0.6  # metres that an object may have been carried
 RECOGNISABLE = 0.6  # difference of signatures, for an object that was carried or has been out of sight
 DOUBT_SECONDS = 0.3  # for so long, a change may be a fault of the segmentation
 LOST_AFTER = 3.0  # seconds
+CONSTELLATION = 3  # so many objects, found as they stood to each other, are no coincidence
 
 
 class Matching(NamedTuple):
@@ -43,8 +44,9 @@ def match(tracks: list[Track], segments: list[Segment], before: float, now: floa
     costs = distances / FOLLOW_DISTANCE + differences + 2 * young[:, None]
     followed = _cheapest_pairs(costs, alike & (distances < FOLLOW_DISTANCE + slack))
 
-    expected = np.flatnonzero(in_view & trusted)
-    is_cut = sum(row not in followed for row in expected) > max(len(expected) // 2, 1)
+    expected = [row for row, track in enumerate(tracks) if track.id and track.last_seen == before]
+    most_are_gone = sum(row not in followed for row in expected) > max(len(expected) // 2, 1)
+    is_cut = most_are_gone and len(followed) < CONSTELLATION
     if is_cut or now - before > LOST_AFTER:
         # Nothing links the two frames, so a look-alike somewhere else is another object.
         motion, distances = np.eye(4), _distances(old, new)
