@@ -18,8 +18,7 @@ from recordings import camera_entries, write_bag, write_depth_folder
 from running import ids_in_view, system
 
 from ortho_recognition import Pipeline, Recognizer, Segmenter
-from ortho_recognition.datasets.dataset import Dataset
-from ortho_recognition.datasets.importing import import_datasets
+from ortho_recognition.datasets.importing import import_lessons
 from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
 from ortho_recognition.io.files.pcd import write_pcd
@@ -102,9 +101,7 @@ def through_the_library(folder, rgbd_images):
             "Forget": lambda: recognizer.forget(NAME),
             "Rename": lambda: edit("rename", NAME, "other"),
             "Remove a lesson": lambda: edit("remove", 1),
-            "Import a mesh": lambda: import_datasets(
-                recognizer, [Dataset(folder / "teapot.stl", DatasetSettings(views=16))]
-            ),
+            "Import a mesh": lambda: import_lessons(recognizer, [folder / "teapot.stl"], DatasetSettings(views=16)),
         }.items():
             yield feature, milliseconds(change, 3, recognizer.undo)
         recognizer.forget(NAME)

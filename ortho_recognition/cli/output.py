@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ortho_recognition.cli.options import Arguments
+from ortho_recognition.core.category import UNKNOWN
 
 
 def show(arguments: Arguments, result: Any, text: str) -> None:
@@ -31,7 +32,7 @@ def object_table(objects: Sequence[dict[str, Any]]) -> str:
         return " ".join(f"{value:6.3f}" for value in values)
 
     rows = [
-        (o["id"], o["category"] or "(unknown)", o["confidence"], metres(o["position"]), metres(o["size"]), o["problem"])
+        (o["id"], o["category"] or UNKNOWN, o["confidence"], metres(o["position"]), metres(o["size"]), o["problem"])
         for o in objects
     ]
     return table(("id", "category", "confidence", "centre (m)", "size (m)", ""), rows) if rows else "no objects"
@@ -52,8 +53,3 @@ def answer_text(answer: Any) -> str:
     if answer.category:
         return f"{answer.category} ({answer.confidence:.2f})"
     return f"unknown (most like {answer.categories[0]}, {answer.confidence:.2f})" if answer.categories else "unknown"
-
-
-def show_counts(arguments: Arguments, counts: dict[str, int]) -> None:
-    text = table(("category", "lessons"), list(counts.items())) if counts else "nothing has been taught"
-    show(arguments, {"success": True, "categories": counts}, text)

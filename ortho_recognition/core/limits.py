@@ -7,6 +7,7 @@ from ortho_recognition.core.errors import InputError
 MAX_FRAME_POINTS = 16_000_000
 MAX_DATA_BYTES = 1 << 30
 MAX_SETTINGS_BYTES = 1 << 20
+MAX_PHOTO_BYTES = 25 << 20
 
 
 def require_file_size(path: Path, limit: int = MAX_DATA_BYTES) -> None:

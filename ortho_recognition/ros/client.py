@@ -1,5 +1,6 @@
 """Talk to running nodes from a program that is not one."""
 
+import array
 import os
 import queue
 import threading
@@ -12,28 +13,26 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
 from ortho_recognition import srv
 from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.msg import ObjectArray
+from ortho_recognition.recognition.operations import OPERATIONS
 from ortho_recognition.ros.node_settings import NAMESPACE
 
 SERVICES = {
+    **{name: getattr(srv, name.title().replace("_", "")) for name in OPERATIONS},
     "recognize": srv.Recognize,
-    "teach": srv.Teach,
     "ask": srv.Ask,
-    "correct": srv.Correct,
-    "forget": srv.Forget,
-    "list_categories": srv.ListCategories,
-    "list_lessons": srv.ListLessons,
-    "inspect": srv.Inspect,
-    "rename": srv.Rename,
-    "remove_lesson": srv.RemoveLesson,
     "undo": Trigger,
+    "redo": Trigger,
     "replay/pause": SetBool,
 }
 ANSWER_TIMEOUT = 30.0  # seconds; longer than the memory waits for a lock
+SLOW_ANSWER_TIMEOUT = 900.0
+RESEND_INTERVAL = 3.0
 
 
 class Services:
@@ -45,23 +44,42 @@ class Services:
         self._lock = threading.Lock()
 
     def call(self, name: str, **fields: Any) -> Any:
-        """The response, if it is a success. A refusal raises InputError with the node's message."""
-        client, done = self._client(name), threading.Event()
-        deadline = time.monotonic() + self.patience
+        """The response, if it is a success. A refusal raises InputError with the node's message.
+
+        A change to the memory is sent again while no response comes. Its `request_id` makes it count once.
+        """
+        operation, done = OPERATIONS.get(name), threading.Event()
+        may_resend = operation is not None and operation.changes
+        timeout = SLOW_ANSWER_TIMEOUT if operation and operation.slow else ANSWER_TIMEOUT
+        if may_resend and not fields.get("request_id"):
+            fields["request_id"] = os.urandom(12).hex()
+        request = SERVICES[name].Request(**{key: _sendable(value) for key, value in fields.items()})
+        client, deadline = self._ready_client(name), time.monotonic() + timeout
+        futures: list[Future] = []
+        while not done.is_set() and time.monotonic() < deadline:
+            if may_resend or not futures:
+                futures.append(client.call_async(request))
+                futures[-1].add_done_callback(lambda _: done.set())
+            done.wait(RESEND_INTERVAL)
+        for future in futures:
+            if not future.done():
+                client.remove_pending_request(future)
+        if (response := next((future.result() for future in futures if future.done()), None)) is None:
+            unsure = "; the change may still be made, which the history will show" if may_resend else ""
+            raise UnavailableError(f"{name} did not answer within {timeout:g} s{unsure}")
+        if not response.success:
+            raise InputError(response.message)
+        return response
+
+    def _ready_client(self, name: str) -> Any:
+        client, deadline = self._client(name), time.monotonic() + self.patience
         while not client.service_is_ready():  # rclpy's own wait looks only four times a second
             if time.monotonic() > deadline:
                 raise UnavailableError(
                     f"no node offers {self.node.resolve_service_name(self._prefix + name)} {_where()}"
                 )
             time.sleep(0.005)
-        future = client.call_async(SERVICES[name].Request(**fields))
-        future.add_done_callback(lambda _: done.set())
-        if not done.wait(ANSWER_TIMEOUT):
-            client.remove_pending_request(future)
-            raise UnavailableError(f"{name} did not answer within {ANSWER_TIMEOUT:g} s")
-        if not future.result().success:
-            raise InputError(future.result().message)
-        return future.result()
+        return client
 
     def is_offered(self, name: str) -> bool:
         return bool(self._client(name).service_is_ready())
@@ -124,6 +142,12 @@ class Client(Services):
     def _spin(self) -> None:
         while not self._stopped:
             self._executor.spin_once(timeout_sec=0.2)
+
+
+def _sendable(value: object) -> object:
+    if isinstance(value, str) and "\0" in value:
+        raise InputError("a name holds a control character, at which ROS would cut it short")
+    return array.array("B", value) if isinstance(value, bytes) else value
 
 
 def _where() -> str:

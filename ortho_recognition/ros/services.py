@@ -4,13 +4,18 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 
 from ortho_recognition.core.errors import OrthoError
+from ortho_recognition.ros.callbacks import in_thread
 
 
-def offer(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], str | None]) -> None:
-    """The handler fills in the response and may return its message. What it raises becomes the refusal."""
+def offer(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], str | None], slow: bool = False) -> None:
+    """The handler fills in the response and may return its message. What it raises becomes the refusal.
+
+    A `slow` one runs on a thread of its own, while the node spins on.
+    """
 
     def respond(request: Any, response: Any) -> Any:
         try:
@@ -22,4 +27,8 @@ def offer(node: Node, kind: Any, name: str, handler: Callable[[Any, Any], str | 
             return kind.Response(success=False, message=f"internal error: {error!r}")
         return response
 
-    node.create_service(kind, name, respond)
+    async def respond_later(request: Any, response: Any) -> Any:
+        return await in_thread(node, lambda _: respond(request, response))(None)
+
+    group = MutuallyExclusiveCallbackGroup() if slow else None
+    node.create_service(kind, name, respond_later if slow else respond, callback_group=group)

@@ -1,15 +1,20 @@
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
-from helpers import body, ortho_json, refusal, shoot, views
+from helpers import body, eventually, ortho_json, refusal, shoot, views
+from hypothesis import given
+from hypothesis import strategies as st
 
-from ortho_recognition import ObjectCloud, OrthoError, Recognizer, Segmenter
-from ortho_recognition.core.category import category_name
+from ortho_recognition import ObjectCloud, OrthoError, Photo, Recognizer, Segmenter
+from ortho_recognition.core.category import category_key, category_name
+from ortho_recognition.datasets.exporting import export_lessons, folder_name
+from ortho_recognition.datasets.importing import import_lessons
+from ortho_recognition.io.recordings.depth_folder import DepthFolder
 from ortho_recognition.recognition.memory.memory import Memory
 
 MUG, BOWL = views("mug", 1)[0], views("bowl", 1)[0]
@@ -28,7 +33,9 @@ def edit(file, statement):
         sql.execute(statement)
 
 
-@pytest.mark.parametrize("name", ["tasse à café", "杯子", "<b>", "=1+1", "../x", "'); drop table lessons; --", "%41"])
+@pytest.mark.parametrize(
+    "name", ["tasse à café", "杯子", "<b>", "=1+1", "../x", "'); drop table lessons; --", "%41", "杯" * 100, "train"]
+)
 def test_a_name_stays_text_through_storage_export_and_import(name, tmp_path):
     with Recognizer(tmp_path / "a") as recognizer:
         recognizer.teach(MUG, f" {name.upper()} ")
@@ -40,6 +47,16 @@ def test_a_name_stays_text_through_storage_export_and_import(name, tmp_path):
 
 def test_spellings_join_and_non_names_are_refused():
     assert {category_name(typed) for typed in ("Café  Cup", " cafe\u0301 cup\n", "\ufeffCAFÉ\u00a0CUP")} == {"café cup"}
+    for spellings in (
+        ("Mustard Bottle", "mustard_bottle", "MUSTARD-BOTTLE"),
+        ("Çatal İnce", "çatal ince"),
+        ("ß", "SS"),
+    ):
+        assert len({category_key(category_name(typed)) for typed in spellings}) == 1
+    assert len({category_key(name) for name in ("c", "c++", "-1", "1", "_", "__", "e", "é")}) == 8
+    for typed in ("\u200d", "\u3164 \u2800", "\u202e", "\u0301", "\ufe0f", "(Unknown)", "( unknown )"):
+        with pytest.raises(OrthoError, match=r"nothing|without a name"):
+            category_name(typed)
     for typed, cause in (("", "empty"), (" \t", "empty"), ("x" * 101, "100"), ("a\x1b[2J", "control"), (7, "text")):
         with pytest.raises(OrthoError, match=cause):
             category_name(typed)
@@ -137,10 +154,188 @@ def test_a_damaged_cache_is_rebuilt(file, model):
     assert Recognizer(file, model).ask(MUG) == before
 
 
-def test_a_memory_of_format_1_opens_whole(tmp_path):
-    recognizer = Recognizer(shutil.copy(Path(__file__).parents[1] / "fixtures/memory-format-1.sqlite", tmp_path))
-    assert recognizer.categories() == {"bottle": 1, "tasse à café": 1}
-    for lesson in recognizer.memory.lessons():
-        assert recognizer.ask(recognizer.memory.cloud(lesson.digest)).category == lesson.category
-    assert [recognizer.undo() for _ in range(2)] == ["forget 'bowl'", "correct to 'tasse à café'"]
-    assert recognizer.categories() == {"bottle": 1, "bowl": 1, "mgu": 1}
+@given(st.text(max_size=110))
+def test_a_legal_name_is_its_own_spelling_and_fits_a_folder(typed):
+    try:
+        name = category_name(typed)
+    except OrthoError:
+        return
+    assert category_name(name) == name and category_key(name) == category_key(typed)
+    assert len(folder_name(name).encode()) <= 140 and not set(folder_name(name)) & set("/.")
+
+
+def test_the_first_spelling_is_shown_and_never_with_escapes():
+    recognizer, persian = Recognizer(), "می\u200cز\\"
+    recognizer.teach(MUG, "Mustard_Bottle")
+    recognizer.teach(BOWL, "mustard bottle")
+    assert recognizer.categories() == {"mustard_bottle": 2} and recognizer.ask(BOWL).category == "mustard_bottle"
+    recognizer.rename("MUSTARD BOTTLE", "mustard bottle")
+    assert recognizer.categories() == {"mustard bottle": 2}
+    recognizer.rename("mustard-bottle", persian)
+    assert recognizer.undo() == f"rename 'mustard bottle' to '{persian}'"
+
+
+def test_teaching_an_object_again_replaces_its_name_but_not_a_look_alikes():
+    first, second = (ObjectCloud(**view.arrays(), uuid="a") for view in views("mug", 2))
+    look_alike = ObjectCloud(**first.arrays() | {"points": first.points + 0.001}, uuid="b")
+    recognizer = Recognizer()
+    recognizer.teach(first, "mgu")
+    assert recognizer.teach(look_alike, "beaker") == []
+    assert [lesson.category for lesson in recognizer.teach(second, "mug")] == ["mgu"]
+    assert recognizer.categories() == {"beaker": 1, "mug": 1}
+    recognizer.tell("correct", first, "cup", bystanders={"b"})
+    assert recognizer.categories() == {"beaker": 1, "cup": 1}
+
+
+def test_a_correction_finds_its_object_under_a_new_id(data):
+    video, recognizer = DepthFolder(data / "rooms/video"), Recognizer()
+
+    def look(frame, loop):
+        objects = Segmenter().segment(video.rgbd(video.names[frame]).frame()).objects
+        for number, obj in enumerate(objects):
+            obj.uuid = f"{loop} {number}"
+        return sorted(objects, key=lambda obj: -obj.points[:, 2].mean())
+
+    mug, *others = look(0, "first")
+    recognizer.teach(mug, "bowl")
+    recognizer.teach(others, "bowl")
+    told = recognizer.tell("correct", look(12, "second")[0], "mug")
+    assert [lesson.digest for lesson in told.retracted] == [mug.digest]
+    assert recognizer.ask(mug).category == "mug" and recognizer.categories() == {"bowl": len(others), "mug": 1}
+
+
+@pytest.mark.parametrize("model", ["fusion", "orthographicnet"])
+def test_a_rejection_takes_one_category_from_one_object(model, tmp_path):
+    mugs, recognizer = views("mug", 8), Recognizer(tmp_path / "memory", model)
+    recognizer.teach(mugs, "mug")
+    recognizer.teach(views("bowl", 4), "bowl")
+    odd, others = views("mug", 1, seed=1)[0], [*mugs, *views("bowl", 4)]
+    seen_again = ObjectCloud(**odd.arrays() | {"points": odd.points + 0.001})
+    before, of_others = recognizer.ask(seen_again), [recognizer.ask(other) for other in others]
+    assert before.best_guess == "mug"
+    recognizer.teach(odd, "mug")
+    assert recognizer.reject(odd, "Mug") >= 1 and odd.digest not in {x.digest for x in recognizer.memory.lessons()}
+    for asked in (recognizer, Recognizer(tmp_path / "memory", model)):
+        assert "mug" not in dict(asked.ask(seen_again).ranking)
+        assert [asked.ask(other).best_guess for other in others] == [answer.best_guess for answer in of_others]
+    recognizer.rename("mug", "cup")
+    recognizer.export(tmp_path / "copy.sqlite")
+    export_lessons(recognizer.memory, tmp_path / "folder")
+    import_lessons(imported := Recognizer(model=model), [tmp_path / "folder"])
+    for asked in (recognizer, imported, Recognizer(tmp_path / "copy.sqlite", model)):
+        assert "cup" not in dict(asked.ask(seen_again).ranking) and asked.ask(mugs[0]).category == "cup"
+    recognizer.teach(odd, "cup")
+    assert not any(lesson.rejection for lesson in recognizer.lessons())
+    for _ in range(4):
+        recognizer.undo()
+    assert recognizer.ask(seen_again) == before
+    with pytest.raises(OrthoError, match="choose from: bowl, mug"):
+        recognizer.reject(odd, "mgu")
+
+
+def test_photos_are_kept_and_exported_though_the_model_takes_none(file, tmp_path):
+    photo = Photo(np.random.default_rng(0).integers(0, 255, (300, 400, 3), np.uint8))
+    with closing(Memory(file)) as memory:
+        memory.teach([photo], "noise")
+        export_lessons(memory, tmp_path / "folder")
+    recognizer = Recognizer(file, "vae")
+    assert recognizer.categories()["noise"] == 1 and "noise" not in dict(recognizer.ask(MUG).ranking)
+    assert recognizer.lessons("noise")[0].source == "photo" and recognizer.memory.cloud(photo.digest).is_photo
+    assert not [found for found in recognizer.check() if found.kind == "damaged"]
+    assert sorted(path.suffix for path in (tmp_path / "folder/noise").iterdir()) == [".lesson", ".png"]
+    for use in (lambda: recognizer.ask(photo), lambda: recognizer.teach(photo, "noise")):
+        with pytest.raises(OrthoError, match="vae needs depth"):
+            use()
+
+
+def test_an_exported_folder_gives_back_the_exact_lessons_and_follows_a_persons_edits(file, tmp_path):
+    with Recognizer(file) as recognizer:
+        recognizer.teach(ObjectCloud(views("can", 1)[0].points, metric=False, uuid="a"), "can")
+        export_lessons(recognizer.memory, folder := tmp_path / "folder")
+        assert import_lessons(copy := Recognizer(), [folder]).lessons == 3
+        assert {lesson[1:] for lesson in copy.lessons()} == {lesson[1:] for lesson in recognizer.lessons()}
+    (folder / "mug").rename(folder / "beaker")
+    shutil.move(next((folder / "bowl").glob("*.pcd")), folder / "can/added.pcd")
+    import_lessons(edited := Recognizer(), [folder])
+    assert edited.categories() == {"beaker": 1, "can": 2}
+
+
+@pytest.mark.parametrize("target", ["copy.sqlite", "folder"])
+def test_an_export_is_whole_or_absent_and_passes_over_a_damaged_view(file, tmp_path, target, monkeypatch):
+    edit(file, f"UPDATE clouds SET arrays = zeroblob(9) WHERE digest = x'{MUG.digest.hex()}'")
+    done = ortho_json("memory", "export", tmp_path / target, "--memory", file)
+    assert (done["lessons"], done["damaged"]) == (1, [1])
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Memory, "cloud", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        export_lessons(Memory(file), tmp_path / "other" / target)
+    assert not list((tmp_path / "other").iterdir())
+
+
+def test_an_import_that_contradicts_the_memory_is_reported(file, tmp_path):
+    export_lessons(Memory(file), tmp_path / "folder", ["mug"])
+    again = ObjectCloud(**BOWL.arrays() | {"points": BOWL.points + 0.001})
+    with closing(Memory()) as other:
+        other.teach([again], "dish")
+        export_lessons(other, tmp_path / "other")
+    recognizer = Recognizer(file)
+    [replaced] = import_lessons(recognizer, [tmp_path / "folder"], category="cup").conflicts
+    [doubled] = import_lessons(recognizer, [tmp_path / "other"]).conflicts
+    assert "'mug' (lesson 1)" in replaced and "'dish' seems to be the same object as 'bowl' (lesson 2)" in doubled
+    assert recognizer.categories() == {"bowl": 1, "cup": 1, "dish": 1}
+
+
+def test_check_finds_a_misnamed_object_however_many_views_it_has_and_a_damaged_view(tmp_path):
+    with Recognizer(file := tmp_path / "memory") as recognizer:
+        for kind in ("mug", "bowl", "bottle"):
+            recognizer.teach(views(kind, 5), kind)
+        assert recognizer.check() == []
+        mug = views("mug", 1, seed=1)[0]
+        recognizer.teach([ObjectCloud(**mug.arrays() | {"points": mug.points + n / 999}) for n in range(4)], "bottle")
+    edit(file, f"UPDATE clouds SET arrays = zeroblob(9) WHERE digest = x'{BOWL.digest.hex()}'")
+    edit(file, "DELETE FROM cache")
+    findings = ortho_json("memory", "check", "--pictures", tmp_path / "pictures", "--memory", file)["findings"]
+    ids = {
+        kind: [x["id"] for f in findings if f["kind"] == kind for x in f["lessons"]] for kind in ("suspect", "damaged")
+    }
+    assert ids == {"suspect": [16, 17, 18, 19], "damaged": [6]} and (tmp_path / "pictures/16.png").stat().st_size
+
+
+def test_check_finds_two_names_for_one_kind():
+    recognizer = Recognizer()
+    recognizer.teach(views("bottle", 4), "bottle")
+    recognizer.teach(views("bowl", 6), "bowl")
+    recognizer.teach(views("bowl", 6, seed=1), "dish")
+    findings = recognizer.check()
+    assert {lesson.category for found in findings for lesson in found.lessons + found.others} == {"bowl", "dish"}
+
+
+def test_a_memory_is_encoded_again_in_the_background_and_old_features_go(tmp_path, monkeypatch):
+    with Recognizer(file := tmp_path / "memory") as recognizer:
+        recognizer.teach(views("mug", 20), "mug")
+        recognizer.teach(views("bowl", 20), "bowl")
+        encoder, exact = recognizer.encoder, recognizer.ask(MUG)
+    Recognizer(file, "vae").close()
+    edit(file, f"UPDATE cache SET owner = 'an older version' WHERE owner = '{encoder.key}'")
+    edit(file, "UPDATE cache_owners SET owner = 'an older version' WHERE role = 'fusion features'")
+    batches, encode = threading.Semaphore(1), type(encoder).encode
+
+    def held_back(self, clouds):
+        assert threading.current_thread() is threading.main_thread() or batches.acquire(timeout=60)
+        return encode(self, clouds)
+
+    monkeypatch.setattr(type(encoder), "encode", held_back)
+    with Recognizer(file, encode_in_background=True) as recognizer:
+        eventually(lambda: recognizer.views_to_encode() == 24)
+        assert [recognizer.ask(cloud).best_guess for cloud in (MUG, BOWL)] == ["mug", "bowl"]
+        recognizer.teach(can := views("can", 1)[0], "can")
+        assert recognizer.ask(can).category == "can" and recognizer.undo()
+        batches.release(9)
+        eventually(lambda: not recognizer.views_to_encode())
+        assert recognizer.ask(MUG) == exact
+    with closing(sqlite3.connect(file)) as sql:
+        owners = dict(sql.execute("SELECT owner, count(*) FROM cache GROUP BY 1"))
+    assert sorted(owners.values()) == [40, 41] and encoder.key in owners

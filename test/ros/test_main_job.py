@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,10 @@ from helpers import ORTHO, eventually, lineup, ortho, refusal, views
 from recordings import write_depth_folder
 from running import ids_in_view, labels, refused, running, system
 
-from ortho_recognition.ros.client import Client
+from ortho_recognition import ObjectCloud, Recognizer
+from ortho_recognition.recognition.memory.memory import Memory
+from ortho_recognition.recognition.operations import OPERATIONS
+from ortho_recognition.ros.client import SERVICES, Client
 from ortho_recognition.ros.conversions import cloud_message
 
 
@@ -76,6 +80,63 @@ def test_teach_correct_forget_and_their_refusals(tmp_path):
         labels(client, "杯子", "", "")
         camera.show(lineup("mug"))
         eventually(lambda: "no longer in view" in refused(client, "teach", object_id=box, category="box"))
+
+
+def test_every_operation_has_its_method_its_command_and_a_service_with_its_fields():
+    for name, operation in OPERATIONS.items():
+        fields = {*operation.parameters, *["request_id"] * operation.changes}
+        assert set(SERVICES[name].Request.get_fields_and_field_types()) == fields
+        assert callable(getattr(Recognizer, operation.method)) and (operation.command or operation.file_command)
+
+
+def test_the_commands_reach_the_running_nodes_memory_and_a_repeated_request_counts_once(tmp_path):
+    with system(tmp_path / "memory", "--no-web") as (run, client, camera):
+        camera.show(lineup())
+        mug, bowl, box = ids_in_view(client, 3)
+        first = client.call("teach", object_id=mug, category="mgu", request_id="one")
+        assert "retracted 'mgu' (lesson" in run.say("teach", mug, "mug")["message"]
+        assert client.call("teach", object_id=mug, category="mgu", request_id="one") == first
+        second = client.call("teach", object_id=bowl, category="bowl")
+        assert "came after" in refused(client, "undo_change", change_id=first.change_id)
+        assert "cut it short" in refused(client, "teach", object_id=box, category="box\0 of tea")
+        run.say("forget", "mug")
+        assert "say which with --memory" in refusal("memory", "undo")
+        undone = run.say("memory", "undo")
+        assert (undone["message"], undone["memory"]) == ("undid: forget 'mug'", str(tmp_path / "memory"))
+        labels(client, "mug", "bowl", "")
+
+        assert "retracted 'bowl'" in run.say("reject", bowl, "bowl")["message"]
+        labels(client, "mug", "", "")
+        assert all(
+            lesson.rejection and lesson.picture for lesson in client.call("list_lessons", category="bowl").lessons
+        )
+        assert [client.call(name).message for name in ("undo", "redo")] == [
+            "undid: reject 'bowl'",
+            "redid: reject 'bowl'",
+        ]
+        assert run.say("undo")["change_id"] > second.change_id
+        assert run.say("history", "--count", 1)["changes"][0]["description"] == "undo: reject 'bowl'"
+        assert run.say("inspect", box)["nearest"] and not client.call("check").findings
+
+        camera.show(lineup("can"))
+        eventually(lambda: refused(client, "ask", object_id=box))
+        assert not client.call("inspect", object_id=box).in_view
+        run.say("teach", box, "box")
+        camera.show(lineup())
+        labels(client, "mug", "bowl", "box")
+
+
+def test_the_node_answers_while_it_encodes_an_old_memory(tmp_path):
+    with closing(Memory(tmp_path / "memory")) as memory:
+        memory.teach(
+            [ObjectCloud(view.points + n / 999, up=view.up) for view in views("mug", 8) for n in range(150)], "mug"
+        )
+    with running("node", "recognition", "--ros-args", "-p", f"memory:={tmp_path}/memory", "--") as node:
+        with Client(node.namespace, patience=60) as client:
+            eventually(lambda: "views to go" in node.log, 60)
+            asked = [cloud_message(views("mug", 8)[0])]
+            eventually(lambda: client.call("recognize", objects=asked).answers[0].categories == ["mug"])
+        assert "the memory is encoded" not in node.log
 
 
 @pytest.mark.parametrize("model", ["vae", "den"])

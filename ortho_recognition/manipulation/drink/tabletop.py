@@ -7,7 +7,7 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.box import Box
-from ortho_recognition.core.category import category_name
+from ortho_recognition.core.category import category_name, same_category
 from ortho_recognition.core.errors import RefusalError
 from ortho_recognition.manipulation.drink.settings import DrinkSettings
 
@@ -70,7 +70,7 @@ class Tabletop:
     ) -> tuple[list[SeenObject], list[str]]:
         category, usable, faults = category_name(typed), [], []
         for obj in self.objects:
-            if obj.category == category:
+            if same_category(obj.category, category):
                 doubt = f"is doubtful ({obj.confidence:.2f})" if obj.confidence < settings.min_confidence else ""
                 if fault := doubt or (obj.problem and f"has {obj.problem}") or fault_of(obj):
                     faults.append(f"{category} {obj.id} {fault}")

@@ -29,3 +29,13 @@ class Cache:
 
     def put_features(self, clouds: Sequence[ObjectCloud], features: Array) -> None:
         self.put({cloud.digest: row.tobytes() for cloud, row in zip(clouds, features, strict=True)})
+
+
+def keep_only(database: Database, owners: dict[str, str]) -> None:
+    """Say who owns the entries of each role, such as one model's features. Those of former owners are deleted."""
+    with database.transaction() as sql:
+        if owners.items() <= dict(sql.execute("SELECT role, owner FROM cache_owners")).items():
+            return
+    with database.transaction(write=True) as sql:
+        sql.executemany("INSERT OR REPLACE INTO cache_owners VALUES (?, ?)", owners.items())
+        sql.execute("DELETE FROM cache WHERE owner NOT IN (SELECT owner FROM cache_owners)")

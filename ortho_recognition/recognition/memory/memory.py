@@ -1,162 +1,187 @@
-"""What the robot was shown and told. Every change is one action, which can be undone."""
+"""What the robot was shown and told. Every method that alters it is one change, which can be undone."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from ortho_recognition.core.category import category_name
+from ortho_recognition.core.category import category_key, category_name, no_such_category
 from ortho_recognition.core.cloud import ObjectCloud
-from ortho_recognition.core.errors import InputError, StorageError, unknown_choice
-from ortho_recognition.recognition.memory.database import Database
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.recognition.memory import history, merging
+from ortho_recognition.recognition.memory.database import DamageError, Database
+from ortho_recognition.recognition.memory.draft import Draft, Told, lesson_id, state_of
+from ortho_recognition.recognition.memory.history import Change, State
+from ortho_recognition.recognition.memory.lesson import Lesson
+from ortho_recognition.recognition.memory.schema import NOT, STATE
 
-
-class Lesson(NamedTuple):
-    """One view of one object, with its name."""
-
-    id: int
-    category: str
-    digest: bytes
-    object_uuid: str | None
-    correction: bool
-    time: str
+IS_REJECTION = f"slot GLOB '{NOT}*'"
+KEPT_REPLIES = 1000
 
 
 class Memory:
     """Lessons in a file or, given None, in RAM. `touched` gathers the categories that this instance has changed."""
 
-    def __init__(self, path: str | Path | None = None) -> None:
-        self.database = Database(None if path is None else Path(path).expanduser())
+    def __init__(self, path: str | Path | None = None, read_only: bool = False) -> None:
+        self.database = Database(None if path is None else Path(path).expanduser(), read_only)
         self.touched: set[str] = set()
 
-    def teach(self, clouds: Iterable[ObjectCloud], category: str) -> None:
-        category = category_name(category)
-        with self._action(f"teach {category!r}") as (sql, action):
-            for cloud in clouds:
-                self._insert(sql, action, category, cloud, correction=False)
+    def teach(self, clouds: Iterable[ObjectCloud], category: str) -> Told:
+        """Name the views. Any other name that their objects had, going by uuid and digest, is retracted."""
+        return self._name("teach", "teach", list(clouds), category, ())
 
-    def correct(self, clouds: list[ObjectCloud], category: str) -> int:
-        """Teach, and retract every other name that these objects were given. Returns how many lessons that was."""
-        category, retracted = category_name(category), 0
-        with self._action(f"correct to {category!r}") as (sql, action):
+    def correct(self, clouds: Iterable[ObjectCloud], category: str, also: Iterable[bytes] = ()) -> Told:
+        """As `teach`, with priority within the budget. `also` has the digests of other views of the same objects."""
+        return self._name("correct", "correct to", list(clouds), category, also)
+
+    def reject(self, clouds: Iterable[ObjectCloud], category: str, also: Iterable[bytes] = ()) -> Told:
+        """Store that the views are not of this category, and retract their objects' lessons of it."""
+        with self._draft() as draft:
+            clouds, name = list(clouds), self.existing_name(category)
+            own = self.lessons_of_objects(clouds, also)
+            draft.retract(lesson for lesson in own if lesson.category == name and not lesson.rejection)
             for cloud in clouds:
-                same_object = "category != ? AND (object_uuid = ? OR digest = ?)"
-                retracted += self._retract(sql, action, same_object, category, cloud.uuid, cloud.digest)
-                self._insert(sql, action, category, cloud, correction=True)
-        return retracted
+                self._put(draft, cloud, State(name, False, cloud.uuid, _source(cloud), history.now()), rejection=True)
+            return draft.record("reject", f"reject '{name}'", name)
+
+    def add(self, lessons: Iterable[tuple[Lesson, ObjectCloud]], description: str) -> Told:
+        """Teach lessons from elsewhere, each with its own name, time and source."""
+        with self._draft() as draft:
+            for lesson, cloud in lessons:
+                name = draft.spelling(lesson.category)
+                own = [] if lesson.rejection else self.lessons_of_objects([cloud])
+                draft.retract(other for other in own if _contradicts(other, name))
+                state = State(name, lesson.correction, cloud.uuid, lesson.source, lesson.time)
+                self._put(draft, cloud, state, lesson.rejection)
+            return draft.record("import", description, "")
 
     def forget(self, category: str) -> int:
-        """Retract a category's lessons, and return how many there were."""
-        category = category_name(category)
-        with self._action(f"forget {category!r}") as (sql, action):
-            return self._retract_category(sql, action, category)
+        """Retract a category's lessons and rejections, and return how many lessons there were."""
+        with self._draft() as draft:
+            name = self.existing_name(category)
+            draft.retract(lessons := self._select("category = ?", name))
+            draft.record("forget", f"forget '{name}'", name)
+            return sum(not lesson.rejection for lesson in lessons)
 
-    def remove(self, lesson: int) -> None:
-        with self._action(f"remove lesson {lesson}") as (sql, action):
-            if not 0 < lesson < 2**63 or not self._retract(sql, action, "id = ?", lesson):
+    def remove(self, lesson: int) -> Lesson:
+        with self._draft() as draft:
+            if not 0 < lesson < 2**63 or not (found := self._select("id = ?", lesson)):
                 raise InputError(f"there is no lesson {lesson}")
+            draft.retract(found)
+            draft.record("remove", f"remove lesson {lesson} of '{found[0].category}'", found[0].category)
+            return found[0]
 
     def rename(self, category: str, new_name: str) -> int:
         """Move a category's lessons to another name, which may exist already. Returns how many moved."""
-        category, new_name = category_name(category), category_name(new_name)
-        with self._action(f"rename {category!r} to {new_name!r}") as (sql, action):
-            moved = self._retract_category(sql, action, category)
-            sql.execute(
-                "INSERT INTO lessons (category, digest, object_uuid, correction, added_by) "
-                "SELECT ?, digest, object_uuid, correction, retracted_by FROM lessons WHERE retracted_by = ?",
-                (new_name, action),
-            )
-            self.touched.add(new_name)
-            return moved
+        with self._draft() as draft:
+            name, new_name = self.existing_name(category), category_name(new_name)
+            if category_key(name) != category_key(new_name):
+                new_name = draft.spelling(new_name)
+            for lesson in (lessons := self._select("category = ?", name)):
+                draft.states[lesson.id] = state_of(lesson)._replace(category=new_name)
+            draft.record("rename", f"rename '{name}' to '{new_name}'", name)
+            return sum(not lesson.rejection for lesson in lessons)
 
-    def merge(self, other: "Memory", revive: bool = False) -> int:
-        """Copy in those of the other's lessons that this memory lacks, and return how many that was.
-
-        One that was corrected, renamed or forgotten here stays out, unless `revive` is set.
-        """
-        with self.database.transaction() as sql:
-            known = set(
-                sql.execute("SELECT category, digest FROM lessons WHERE retracted_by IS NULL OR NOT ?", (revive,))
-            )
-        new = [lesson for lesson in other.lessons() if (lesson.category, lesson.digest) not in known]
-        if new:
-            self.copy_from(other, new)
-        return len(new)
-
-    def copy_from(self, other: "Memory", lessons: list[Lesson]) -> None:
-        """With their cached features, which saves encoding them again."""
-        with self._action(f"add {len(lessons)} lessons") as (sql, action), other.database.transaction() as theirs:
-            for lesson in lessons:
-                self._insert(
-                    sql, action, lesson.category, other.cloud(lesson.digest, lesson.object_uuid), lesson.correction
-                )
-                cached = theirs.execute("SELECT * FROM cache WHERE digest = ?", (lesson.digest,))
-                sql.executemany("INSERT OR IGNORE INTO cache VALUES (?, ?, ?, ?)", cached)
-
-    def undo(self) -> str:
-        """Take back the latest action that still stands, and return its description."""
+    def merge(self, other: "Memory") -> merging.Merged:
+        """Take in those of the other's changes that this memory lacks."""
         with self.database.transaction(write=True) as sql:
-            latest = sql.execute("SELECT id, description FROM actions ORDER BY id DESC LIMIT 1").fetchone()
-            if latest is None:
-                raise InputError("there is nothing to undo")
-            action = latest[:1]
-            removed = sql.execute(
-                "DELETE FROM lessons WHERE added_by = ? RETURNING category, digest", action
-            ).fetchall()
-            restored = sql.execute(
-                "UPDATE lessons SET retracted_by = NULL WHERE retracted_by = ? RETURNING category, digest", action
-            ).fetchall()
-            orphaned = "digest = :d AND NOT EXISTS (SELECT 1 FROM lessons WHERE digest = :d)"
-            for table in ("clouds", "cache"):
-                sql.executemany(f"DELETE FROM {table} WHERE {orphaned}", ({"d": digest} for _, digest in removed))
-            sql.execute("DELETE FROM actions WHERE id = ?", action)
-            self.touched.update(category for category, _ in removed + restored)
-            return str(latest[1])
+            self.touched.update(history.names_in_force(sql))
+            merged = merging.merge(self, other)
+            self.touched.update(history.names_in_force(sql))
+            return merged
+
+    def restore(self, backup: "Memory") -> list[Lesson]:
+        """Make every lesson what it is in the backup. Returns those left out, whose views are damaged in both."""
+        with self._draft() as draft, backup.database.transaction() as theirs:
+            query = f"SELECT digest, slot, {STATE} FROM lessons WHERE category IS NOT NULL"
+            wanted = {(digest, slot): State(*state) for digest, slot, *state in theirs.execute(query)}
+            lost = {digest for digest, _ in wanted if not merging.copy_view(self, backup, digest, repair=True)}
+            ours = {(digest, slot): State(*state) for digest, slot, *state in draft.sql.execute(query)}
+            for place in sorted(ours.keys() | wanted.keys()):
+                if (state := State() if place[0] in lost else wanted.get(place, State())) != ours.get(place, State()):
+                    draft.states[lesson_id(draft.sql, *place)] = state
+            self.touched.update(history.names_in_force(draft.sql))
+            draft.record("restore", f"restore {Path(backup.database.name).name}", "")
+            self.touched |= history.settle(draft.sql)
+            return [lesson for lesson in backup.lessons(rejections=True) if lesson.digest in lost]
+
+    def undo(self, change: int | None = None) -> str:
+        """Take back a change, by default the latest that stands, and return its description."""
+        return self._reverse("undo", change)
+
+    def redo(self, change: int | None = None) -> str:
+        """Make an undone change stand again, by default the last one undone, and return its description."""
+        return self._reverse("redo", change)
+
+    def changes(self, count: int = -1, skip: int = 0) -> list[Change]:
+        """The history, newest first."""
+        with self.database.transaction() as sql:
+            return history.changes(sql, count, skip)
+
+    def in_turn(self) -> tuple[Change | None, Change | None]:
+        """What `undo` and what `redo` would reverse."""
+        with self.database.transaction() as sql:
+            turns = history.next_to_undo(sql), history.next_to_redo(sql)
+            undo, redo = (history.changes(sql, 1, only=turn)[0] if turn else None for turn in turns)
+            return undo, redo
 
     def version(self) -> int:
-        """Rises with every action and every undo, across restarts."""
+        """The id of the latest change. It rises with every undo too."""
         with self.database.transaction() as sql:
-            ever = sql.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'actions'").fetchone()[0]
-            standing = sql.execute("SELECT count(*) FROM actions").fetchone()[0]
-        return int(ever + (ever - standing))
+            return int(sql.execute("SELECT coalesce(max(id), 0) FROM changes").fetchone()[0])
 
-    def counts(self) -> dict[str, int]:
-        """Lessons for each category, in alphabetical order."""
+    def counts(self, rejections: bool = False) -> dict[str, int]:
+        """Lessons, or else rejections, for each category, in alphabetical order."""
         with self.database.transaction() as sql:
-            return dict(
-                sql.execute("SELECT category, count(*) FROM lessons WHERE retracted_by IS NULL GROUP BY 1 ORDER BY 1")
-            )
+            query = f"SELECT category, count(*) FROM lessons WHERE category IS NOT NULL AND ({IS_REJECTION}) = ?"
+            return dict(sql.execute(f"{query} GROUP BY 1 ORDER BY 1", (rejections,)))
 
-    def lessons(self, category: str | None = None) -> list[Lesson]:
-        """Those in force, oldest first."""
-        condition, values = ("", ()) if category is None else ("AND category = ?", (category_name(category),))
-        with self.database.transaction() as sql:
-            rows = sql.execute(
-                "SELECT lessons.id, category, digest, object_uuid, correction, time FROM lessons "
-                f"JOIN actions ON actions.id = added_by WHERE retracted_by IS NULL {condition} ORDER BY 1",
-                values,
-            )
-            return [Lesson._make((*row[:4], bool(row[4]), row[5])) for row in rows]
+    def lessons(self, category: str | None = None, rejections: bool = False) -> list[Lesson]:
+        """Those in force, oldest first, with the rejections among them if wanted."""
+        with self.database.transaction():
+            found = self._select("1") if category is None else self._select("category = ?", self.spelling(category))
+        return [lesson for lesson in found if rejections or not lesson.rejection]
 
     def lessons_of(self, categories: Iterable[str]) -> list[Lesson]:
-        """Those of the given categories, which must exist, or of all if none is given."""
-        names, known = sorted({category_name(name) for name in categories}), self.counts()
-        for name in set(names) - set(known):
-            raise unknown_choice("category", name, list(known)[:50])
-        return [lesson for name in names for lesson in self.lessons(name)] if names else self.lessons()
+        """The lessons and rejections of the given categories, which must exist, or of all if none is given."""
+        with self.database.transaction():
+            names = sorted({self.existing_name(name) for name in categories})
+            return self._select(f"category IN ({', '.join('?' * len(names))})", *names) if names else self._select("1")
 
-    def ranked_digests(self, category: str) -> list[bytes]:
-        """A category's distinct clouds, corrections first, in an order that depends on their content alone."""
+    def lessons_of_views(self, digests: Iterable[bytes]) -> list[Lesson]:
+        with self.database.transaction():
+            return [lesson for digest in dict.fromkeys(digests) for lesson in self._select("digest = ?", digest)]
+
+    def lessons_of_objects(self, clouds: Sequence[ObjectCloud], also: Iterable[bytes] = ()) -> list[Lesson]:
+        """The lessons and rejections of these views, and of every view that shares a uuid with one of them."""
+        with self.database.transaction():
+            found = self.lessons_of_views([*(cloud.digest for cloud in clouds), *also])
+            for uuid in {cloud.uuid for cloud in clouds} | {lesson.object_uuid for lesson in found}:
+                found += self._select("object_uuid = ?", uuid)
+        return sorted(set(found))
+
+    def spelling(self, typed: str) -> str:
+        """The name of the category that this is a spelling of, or else the name that a new one would get."""
+        with self.database.transaction() as sql:
+            return Draft(sql, self.touched).spelling(typed)
+
+    def existing_name(self, typed: str) -> str:
+        with self.database.transaction() as sql:
+            if (name := self.spelling(typed)) not in (known := history.names_in_force(sql)):
+                raise no_such_category(name, known)
+        return name
+
+    def ranked_digests(self, category: str, rejections: bool = False, photos: bool = True) -> list[bytes]:
+        """A category's distinct views, corrections first, in an order that depends on their content alone."""
         with self.database.transaction() as sql:
             query = (
-                "SELECT digest FROM lessons WHERE retracted_by IS NULL AND category = ? "
+                f"SELECT digest FROM lessons WHERE category = ? AND ({IS_REJECTION}) = ? AND (? OR source != 'photo') "
                 "GROUP BY digest ORDER BY max(correction) DESC, digest"
             )
-            return [digest for (digest,) in sql.execute(query, (category,))]
+            return [digest for (digest,) in sql.execute(query, (category, rejections, photos))]
 
     def cloud(self, digest: bytes, uuid: str | None = None) -> ObjectCloud:
         with self.database.transaction() as sql:
@@ -167,37 +192,72 @@ class Memory:
                 return cloud
         except (SafetensorError, InputError, TypeError, KeyError):
             pass
-        raise StorageError(f"{self.database.name} is damaged: the stored view {digest.hex()} cannot be read")
+        raise DamageError(f"{self.database.name} is damaged: the stored view {digest.hex()} cannot be read")
+
+    def readable_cloud(self, digest: bytes, uuid: str | None = None) -> ObjectCloud | None:
+        """None where the view is damaged."""
+        try:
+            return self.cloud(digest, uuid)
+        except DamageError:
+            return None
+
+    def store_view(self, cloud: ObjectCloud) -> None:
+        cloud.require_shape()
+        arrays = safetensors.numpy.save({name: value.copy() for name, value in cloud.packed.items()})
+        with self.database.transaction(write=True) as sql:
+            sql.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?, ?)", (cloud.digest, cloud.metric, arrays))
+
+    def reply_to(self, request: str) -> dict[str, object] | None:
+        """What `keep_reply` was given for this request, if it is among the latest."""
+        with self.database.transaction() as sql:
+            row = sql.execute("SELECT reply FROM replies WHERE request = ?", (request,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def keep_reply(self, request: str, reply: dict[str, object]) -> None:
+        with self.database.transaction(write=True) as sql:
+            newest = sql.execute("INSERT INTO replies VALUES (?, ?)", (request, json.dumps(reply))).lastrowid
+            sql.execute("DELETE FROM replies WHERE rowid <= ? - ?", (newest, KEPT_REPLIES))
 
     def close(self) -> None:
         self.database.close()
 
-    @contextmanager
-    def _action(self, description: str) -> Iterator[tuple[sqlite3.Connection, int]]:
+    def _name(self, kind: str, verb: str, clouds: list[ObjectCloud], category: str, also: Iterable[bytes]) -> Told:
+        with self._draft() as draft:
+            name = draft.spelling(category)
+            draft.retract(lesson for lesson in self.lessons_of_objects(clouds, also) if _contradicts(lesson, name))
+            for cloud in clouds:
+                self._put(draft, cloud, State(name, kind == "correct", cloud.uuid, _source(cloud), history.now()))
+            return draft.record(kind, f"{verb} '{name}'", name)
+
+    def _put(self, draft: Draft, cloud: ObjectCloud, state: State, rejection: bool = False) -> None:
+        self.store_view(cloud)
+        draft.put(cloud.digest, state, rejection)
+
+    def _reverse(self, kind: str, wanted: int | None) -> str:
         with self.database.transaction(write=True) as sql:
-            yield sql, sql.execute("INSERT INTO actions (description) VALUES (?)", (description,)).lastrowid or 0
+            change, categories = history.reverse(sql, kind, wanted)
+            self.touched |= categories
+            return change.description
 
-    def _insert(
-        self, sql: sqlite3.Connection, action: int, category: str, cloud: ObjectCloud, correction: bool
-    ) -> None:
-        cloud.require_shape()
-        arrays = safetensors.numpy.save({name: value.copy() for name, value in cloud.packed.items()})
-        sql.execute("INSERT OR REPLACE INTO clouds VALUES (?, ?, ?)", (cloud.digest, cloud.metric, arrays))
-        sql.execute(
-            "INSERT INTO lessons (category, digest, object_uuid, correction, added_by) VALUES (?, ?, ?, ?, ?)",
-            (category, cloud.digest, cloud.uuid, correction, action),
-        )
-        self.touched.add(category)
+    def _select(self, condition: str, *values: object) -> list[Lesson]:
+        with self.database.transaction() as sql:
+            # The plus keeps SQLite from scanning every lesson in force instead of using the condition's index.
+            rows = sql.execute(
+                f"SELECT id, category, digest, object_uuid, correction, time, source, {IS_REJECTION} FROM lessons "
+                f"WHERE +category IS NOT NULL AND {condition} ORDER BY id",
+                values,
+            )
+            return [Lesson._make((*row[:4], bool(row[4]), *row[5:7], bool(row[7]))) for row in rows]
 
-    def _retract(self, sql: sqlite3.Connection, action: int, condition: str, *values: object) -> int:
-        # The plus keeps SQLite from scanning every lesson in force instead of using the condition's index.
-        query = f"UPDATE lessons SET retracted_by = ? WHERE +retracted_by IS NULL AND {condition} RETURNING category"
-        categories = [category for (category,) in sql.execute(query, (action, *values)).fetchall()]
-        self.touched.update(categories)
-        return len(categories)
+    @contextmanager
+    def _draft(self) -> Iterator[Draft]:
+        with self.database.transaction(write=True) as sql:
+            yield Draft(sql, self.touched)
 
-    def _retract_category(self, sql: sqlite3.Connection, action: int, category: str) -> int:
-        retracted = self._retract(sql, action, "category = ?", category)
-        if not retracted:
-            raise unknown_choice("category", category, list(self.counts())[:50])
-        return retracted
+
+def _contradicts(lesson: Lesson, name: str) -> bool:
+    return (lesson.category == name) == lesson.rejection
+
+
+def _source(cloud: ObjectCloud) -> str:
+    return "photo" if cloud.is_photo else "camera" if cloud.origin is not None else "library"

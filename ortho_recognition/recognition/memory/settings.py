@@ -8,6 +8,8 @@ import platformdirs
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.settings import Settings, setting
 
+MEMORY_SUFFIXES = (".sqlite", ".db")
+
 
 @dataclass(frozen=True)
 class MemorySettings(Settings):

@@ -1,0 +1,53 @@
+"""What the memory's operations work on in the node: the recogniser, the objects in view, and those that were kept."""
+
+from collections import deque
+from contextlib import AbstractContextManager, suppress
+
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.io.files.photo_upload import decode_photo
+from ortho_recognition.recognition.memory.memory import Memory
+from ortho_recognition.recognition.operations import Shown
+from ortho_recognition.recognition.recognizer import Recognizer
+from ortho_recognition.ros.recognition.objects_in_view import ObjectsInView
+
+KEPT_OBJECTS = 32
+HANDLED_OBJECTS = 100  # as many as a frame may hold
+
+
+class NodeBench:
+    def __init__(self, recognizer: Recognizer, in_view: ObjectsInView) -> None:
+        self.recognizer, self.memory, self._in_view = recognizer, recognizer.memory, in_view
+        self._kept: dict[int, Shown] = {}
+        self._handled: deque[int] = deque(maxlen=HANDLED_OBJECTS)
+
+    def editing(self) -> AbstractContextManager[Memory]:
+        return self.recognizer.editing()
+
+    def shown(self, object_id: int, keep: bool = False) -> Shown:
+        """The object as it is now or, if it was kept and has left, as it last was. An id is never another object's."""
+        try:
+            object_id, views, features = self._in_view.views(object_id)
+            shown = Shown(object_id, views, features, self._in_view.answer(object_id), True, self._beside(object_id))
+        except InputError:
+            if (kept := self._kept.get(object_id)) is None:
+                raise
+            shown = kept._replace(answer=self.recognizer.answer(kept.features[-1:])[0], in_view=False)
+        if not keep and object_id not in self._handled:
+            self._handled.append(object_id)
+        if self._kept.pop(object_id, None) or keep:
+            self._kept[object_id] = shown
+        if len(self._kept) > KEPT_OBJECTS:
+            del self._kept[next(iter(self._kept))]
+        return shown
+
+    def photo(self, image: bytes) -> ObjectCloud:
+        return decode_photo(image)
+
+    def _beside(self, object_id: int) -> set[str]:
+        """The uuids of the other objects in view that may have lessons. However alike, they are not this one."""
+        uuids: set[str] = set()
+        for other in self._handled:
+            with suppress(InputError):  # it is not in view
+                uuids.update(view.uuid for view in self._in_view.views(other)[1] if view.uuid and other != object_id)
+        return uuids
