@@ -1,9 +1,8 @@
 """From camera frames to named objects, in one process and without ROS."""
 
 from dataclasses import replace
+from typing import Literal
 
-from ortho_recognition.core.arrays import Array
-from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import require_type, unknown_choice
 from ortho_recognition.perception.frame import Frame, require_frame
 from ortho_recognition.perception.objects.labelled import Labeller
@@ -55,14 +54,20 @@ class Pipeline:
 
     def teach(self, object_id: int, category: str) -> None:
         """Teach a tracked object from its recent, distinct views."""
-        clouds, features = self._views(object_id)
-        self.recognizer.teach(clouds, category, features)
+        self._tell("teach", object_id, category)
 
     def correct(self, object_id: int, category: str) -> int:
-        clouds, features = self._views(object_id)
-        return self.recognizer.correct(clouds, category, features)
+        """Teach, and retract the object's lessons under other names. Returns how many those were."""
+        return self._tell("correct", object_id, category)
 
-    def _views(self, object_id: int) -> tuple[list[ObjectCloud], Array]:
+    def reject(self, object_id: int, category: str) -> int:
+        """Say that the object is not of this category. Returns how many of its own lessons were retracted."""
+        return self._tell("reject", object_id, category)
+
+    def _tell(self, what: Literal["teach", "correct", "reject"], object_id: int, category: str) -> int:
         if object_id not in self._in_view:
             raise unknown_choice("object id", object_id, self._in_view)
-        return self._watched.views(object_id)
+        clouds, features = self._watched.views(object_id)
+        # However alike, the other objects in view are not this one, and keep their lessons.
+        bystanders = {track.uuid for track in self.percept.tracks if track.id != object_id}
+        return len(self.recognizer.tell(what, clouds, category, features, bystanders).retracted)

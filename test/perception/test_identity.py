@@ -121,6 +121,21 @@ def test_a_side_that_was_seen_already_is_not_encoded_again(monkeypatch):
     assert len(encoded) == 2
 
 
+def test_a_rejection_takes_the_name_away():
+    pipeline, frame = Pipeline(Recognizer()), shoot([BOTTLE]).frame()
+    [bottle] = pipeline.process(frame)
+    pipeline.teach(bottle.id, "vase")
+    assert pipeline.process(frame)[0].category == "vase"
+    assert pipeline.reject(bottle.id, "vase") == 1 and pipeline.process(frame)[0].category is None
+
+
+def test_correcting_one_twin_leaves_the_lesson_of_the_other():
+    pipeline = Pipeline(Recognizer())
+    left, right = pipeline.process(shoot([replace(BOTTLE, position=(x, 0, 0)) for x in (-0.08, 0.08)]).frame())
+    pipeline.teach(left.id, "oil")
+    assert pipeline.correct(right.id, "vinegar") == 0 and len(pipeline.recognizer.categories()) == 2
+
+
 def test_stills_are_not_tracked(tmp_path):
     write_depth_folder(tmp_path, lineup())
     for flags, count in (((), 3), (("--stills",), 9)):
