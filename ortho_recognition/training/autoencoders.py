@@ -5,6 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.parametrizations import spectral_norm
 
 from ortho_recognition.recognition.encoders.autoencoder import CONV_FILTERS, DENSE_WIDTHS
 from ortho_recognition.recognition.model_settings import AutoencoderSettings
@@ -21,11 +22,10 @@ class Autoencoder(nn.Module):
         build = _dense_halves if model == "dense_ae" else _convolutional_halves
         self.encoder, width, self.decoder = build(settings.view_size, settings.latent_size)
         self.code = nn.Linear(width, settings.latent_size)
-        if model == "vae":
+        if model in ("vae", "aae"):
             self.log_variance = nn.Linear(width, settings.latent_size)
         if model == "aae":
-            layers = (nn.Linear(settings.latent_size, 512), nn.LeakyReLU(0.2), nn.Linear(512, 256), nn.LeakyReLU(0.2))
-            self.discriminator = nn.Sequential(*layers, nn.Linear(256, 1))
+            self.discriminator = _discriminator(settings.latent_size)
 
     def encode(self, views: Tensor) -> Tensor:
         return self.code(self.encoder(views))
@@ -39,25 +39,35 @@ class Autoencoder(nn.Module):
         code = self.code(hidden)
         if self.model == "conv_ae":
             return {"reconstruction": functional.binary_cross_entropy_with_logits(self.decoder(code), views)}
-        if self.model == "vae":
-            log_variance = self.log_variance(hidden)
-            logits = self.decoder(code + torch.randn_like(code) * torch.exp(log_variance / 2))
-            divergence = (code**2 + log_variance.exp() - 1 - log_variance).sum(1).mean() / 2
-            # Annealed, so that the code carries the image before the prior can collapse it.
-            return {
-                "reconstruction": functional.binary_cross_entropy_with_logits(logits, views),
-                "kl": min(2 * progress, 1.0) * divergence / views[0].numel(),
-            }
-        losses = {"reconstruction": functional.mse_loss(torch.sigmoid(self.decoder(code)), views)}
-        return losses | self._adversarial_losses(code) if self.model == "aae" else losses
+        if self.model == "dense_ae":
+            return {"reconstruction": functional.mse_loss(torch.sigmoid(self.decoder(code)), views)}
+        # Views fill only a few of the code's dimensions. Without noise in the rest, no encoder could match the prior.
+        log_variance = self.log_variance(hidden)
+        sample = code + torch.randn_like(code) * torch.exp(log_variance / 2)
+        # Annealed, so that the code carries the image before the prior can collapse it.
+        logits, prior_weight = self.decoder(sample), min(2 * progress, 1.0)
+        if self.model == "aae":
+            reconstruction = functional.mse_loss(torch.sigmoid(logits), views)
+            return {"reconstruction": reconstruction} | self._adversarial_losses(sample, prior_weight)
+        divergence = (code**2 + log_variance.exp() - 1 - log_variance).sum(1).mean() / 2
+        return {
+            "reconstruction": functional.binary_cross_entropy_with_logits(logits, views),
+            "kl": prior_weight * divergence / views[0].numel(),
+        }
 
-    def _adversarial_losses(self, code: Tensor) -> dict[str, Tensor]:
+    def _adversarial_losses(self, code: Tensor, prior_weight: float) -> dict[str, Tensor]:
         """Each side's term reaches only its own weights, so one step trains both."""
         frozen = {name: weight.detach() for name, weight in self.discriminator.named_parameters()}
         fooling = functional.softplus(-torch.func.functional_call(self.discriminator, frozen, code)).mean()
         on_prior, on_codes = self.discriminator(torch.randn_like(code)), self.discriminator(code.detach())
         telling = functional.softplus(-on_prior).mean() + functional.softplus(on_codes).mean()
-        return {"encoder": ADVERSARIAL_WEIGHT * fooling, "discriminator": ADVERSARIAL_WEIGHT * telling}
+        return {"encoder": prior_weight * ADVERSARIAL_WEIGHT * fooling, "discriminator": ADVERSARIAL_WEIGHT * telling}
+
+
+def _discriminator(latent: int) -> nn.Module:
+    """Spectral normalisation bounds its slope. A free one soon wins outright, and its gradient then wrecks the code."""
+    first, second, last = (spectral_norm(nn.Linear(a, b)) for a, b in pairwise((latent, 512, 256, 1)))
+    return nn.Sequential(first, nn.LeakyReLU(0.2), second, nn.LeakyReLU(0.2), last)
 
 
 def _dense_halves(size: int, latent: int) -> tuple[nn.Module, int, nn.Module]:

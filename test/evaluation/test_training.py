@@ -10,7 +10,7 @@ from ortho_recognition.recognition.encoders.autoencoder import prepared
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, AutoencoderSettings
 from ortho_recognition.recognition.views.projection import mirrored_views
 from ortho_recognition.training import loop
-from ortho_recognition.training.autoencoders import Autoencoder
+from ortho_recognition.training.autoencoders import ADVERSARIAL_WEIGHT, Autoencoder
 from ortho_recognition.training.view_networks import train_autoencoder, train_custom_mobilenet
 
 EXAMPLES = [(kind, cloud) for kind in KINDS for cloud in views(kind, 8)]
@@ -29,8 +29,15 @@ def test_an_autoencoder_learns_and_is_served_as_it_was_trained(model, tmp_path):
     assert np.allclose(served, np.hstack([codes.mean(axis=0), codes.std(axis=0)]).ravel(), atol=1e-3)
 
 
-def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
-    whole, save = train_autoencoder("vae", SMALL, EXAMPLES, 4, 3, tmp_path / "whole", resume=False), loop._save
+def test_the_adversarial_encoder_holds_its_own_against_the_discriminator(tmp_path):
+    history = train_autoencoder("aae", AutoencoderSettings(32, 32), EXAMPLES * 2, 80, 0, tmp_path, resume=False)
+    guessing = ADVERSARIAL_WEIGHT * 2 * np.log(2)
+    assert np.mean([epoch["discriminator"] for epoch in history[-10:]]) > 0.4 * guessing
+
+
+@pytest.mark.parametrize("model", ["vae", "aae"])
+def test_a_resumed_run_ends_as_an_unbroken_one(model, tmp_path, monkeypatch):
+    whole, save = train_autoencoder(model, SMALL, EXAMPLES, 4, 3, tmp_path / "whole", resume=False), loop._save
 
     def save_then_stop(*arguments):
         save(*arguments)
@@ -39,8 +46,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
 
     monkeypatch.setattr(loop, "_save", save_then_stop)
     with pytest.raises(KeyboardInterrupt):
-        train_autoencoder("vae", SMALL, EXAMPLES, 4, 3, tmp_path / "broken", resume=False)
-    assert train_autoencoder("vae", SMALL, EXAMPLES, 4, 3, tmp_path / "broken", resume=True) == whole
+        train_autoencoder(model, SMALL, EXAMPLES, 4, 3, tmp_path / "broken", resume=False)
+    assert train_autoencoder(model, SMALL, EXAMPLES, 4, 3, tmp_path / "broken", resume=True) == whole
 
 
 def test_the_command_trains_on_the_users_own_clouds(dataset, tmp_path):
