@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -15,17 +14,18 @@ from ortho_recognition.datasets.features import Encoded
 from ortho_recognition.evaluation.offline import accuracies
 from ortho_recognition.evaluation.plots import bar_plot, confusion_plot
 from ortho_recognition.evaluation.result import Result
-from ortho_recognition.evaluation.splits import folds, train_test
+from ortho_recognition.evaluation.splits import Split, folds, train_test
 from ortho_recognition.recognition.encoders.view_encoders import POOLINGS
 from ortho_recognition.recognition.learners.den import network_inputs
-from ortho_recognition.recognition.learners.den_tasks import DenRecipe, first_task, held_out_split
 from ortho_recognition.recognition.learners.distances import DISTANCES, pairwise
 from ortho_recognition.recognition.learners.neighbours import tally
-from ortho_recognition.recognition.learners.perceptron import Regime
+from ortho_recognition.recognition.learners.perceptron import Examples, Perceptron, Regime
+from ortho_recognition.recognition.learners.perceptron import train as train_network
 
 VIEW_SIZES, NEIGHBOUR_COUNTS, PAPER_POOLINGS = (32, 64, 96), (1, 3, 5, 7, 9), ("max", "average")
-FIRST_WIDTHS, SECOND_WIDTHS, OPTIMIZERS = (512, 1024, 2048), (128, 256, 512), ("sgd", "adam")
-HEAD_REGIME = Regime(epochs=20, batch_size=128, learning_rate=1e-3)
+FIRST_WIDTHS, SECOND_WIDTHS = (512, 1024, 2048), (128, 256, 512)
+# Each optimizer has a rate of its own: at Adam's, SGD would be far from done.
+HEAD_REGIMES = {"sgd": Regime(15, 128, 0.03, "sgd"), "adam": Regime(15, 128, 1e-3, "adam")}
 
 
 def neighbour_grid(
@@ -65,24 +65,35 @@ def neighbour_grid(
 
 def head_grid(data: Encoded, rng: Generator) -> Result:
     """Two fixed layer widths x optimizer, with all categories trained at once, chosen on one held-out fifth."""
-    start, data = time.perf_counter(), replace(data, features=network_inputs(data.features))
+    start = time.perf_counter()
     train, test = train_test(data, rng)
     fitting, judging = folds(data, train, 5, rng)[0]
 
     def guesses(setting: dict[str, Any], taught: Array, asked: Array) -> Array:
-        regime = replace(HEAD_REGIME, optimizer=setting["optimizer"])
-        recipe = DenRecipe((setting["first"], setting["second"]), regime, rehearsal=0, balanced=False)
-        examples = held_out_split(data.features[taught], data.labels[taught], recipe.balanced, rng)
-        return first_task(*examples, len(data.names), recipe, rng).logits(data.features[asked]).argmax(axis=1)
+        return fixed_head_guesses(
+            data, (taught, asked), (setting["first"], setting["second"]), setting["optimizer"], rng
+        )
 
     settings = [
-        {"first": a, "second": b, "optimizer": c} for a, b, c in product(FIRST_WIDTHS, SECOND_WIDTHS, OPTIMIZERS)
+        {"first": a, "second": b, "optimizer": c} for a, b, c in product(FIRST_WIDTHS, SECOND_WIDTHS, HEAD_REGIMES)
     ]
     rows = [
         one | accuracies(data.labels[judging], guesses(one, fitting, judging))
         for one in tqdm(settings, "grid", disable=None)
     ]
     return _chosen(rows, lambda best: guesses(best, train, test), data, test, start)
+
+
+def fixed_head_guesses(data: Encoded, split: Split, hidden: tuple[int, int], optimizer: str, rng: Generator) -> Array:
+    """Train on the split's first rows, and label its second.
+
+    Training does not stop early: held-out loss turns upward while accuracy is still rising.
+    """
+    taught, asked = split
+    network = Perceptron.random([data.features.shape[1], *hidden, len(data.names)], rng)
+    examples = Examples(network_inputs(data.features[taught]), data.labels[taught], np.ones(len(taught)))
+    train_network(network, examples, None, HEAD_REGIMES[optimizer], rng)
+    return network.logits(network_inputs(data.features[asked])).argmax(axis=1)
 
 
 def _chosen(

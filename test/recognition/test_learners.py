@@ -64,24 +64,29 @@ def task():
     return Perceptron.random([8, 12, 10, 3], rng), *den_tasks.held_out_split(inputs, labels, True, rng), rng
 
 
-def test_a_step_follows_pytorchs_gradient(task):
+@pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+@pytest.mark.parametrize(("l1", "drift"), [(0, 0), (0.01, 0.5)])
+def test_training_follows_pytorch_step_for_step(task, optimizer, l1, drift):
     import torch
 
     network, data, _, rng = task
     network.biases = [bias + 0.1 for bias in network.biases]
     network.weights[1:] = [rng.normal(0, 0.3, weight.shape).astype(np.float32) for weight in network.weights[1:]]
-    weights = [torch.tensor(weight, requires_grad=True) for weight in network.weights]
-    optimizer = torch.optim.Adam(
-        [*weights, *(biases := [torch.tensor(b, requires_grad=True) for b in network.biases])], 0.01
+    weights, biases = ([torch.tensor(x, requires_grad=True) for x in xs] for xs in (network.weights, network.biases))
+    before = [(x, x.detach().clone()) for x in weights + biases]
+    reference = (
+        torch.optim.Adam(weights + biases) if optimizer == "adam" else torch.optim.SGD(weights + biases, momentum=0.9)
     )
-    for _ in range(8):
+    for rate in [0.01] * 8 + [0.005] * 8:
+        reference.param_groups[0]["lr"] = rate
         hidden = torch.relu(torch.relu(torch.tensor(data.inputs) @ weights[0] + biases[0]) @ weights[1] + biases[1])
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(hidden @ weights[2] + biases[2], torch.tensor(data.labels)).backward()
-        optimizer.step()
-    train(network, data, data, Regime(1, 1000, 0.01), rng)
+        loss = torch.nn.functional.cross_entropy(hidden @ weights[2] + biases[2], torch.tensor(data.labels))
+        reference.zero_grad()
+        (loss + sum(l1 * x.abs().sum() + drift * (x - old).square().sum() for x, old in before)).backward()
+        reference.step()
+    train(network, data, None, Regime(2, 1000, 0.01, optimizer, l1, drift), rng)
     assert all(
-        np.allclose(ours, theirs.detach(), atol=2e-3) for ours, theirs in zip(network.weights, weights, strict=True)
+        np.allclose(ours, theirs.detach(), atol=2e-4) for ours, theirs in zip(network.weights, weights, strict=True)
     )
 
 

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.recognition.views.projection import mirrored_views, three_views
+
+BLUR = 2 / 128  # of a view's side
 
 POOLINGS: dict[str, Callable[[Array], Array]] = {
     "max": lambda per_view: per_view.max(axis=1),
@@ -51,4 +54,21 @@ class StackedViewsEncoder:
     view_size: int
 
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
-        return self.network(np.stack([three_views(cloud, self.view_size) for cloud in clouds]))
+        return self.network(np.stack([self.views(cloud) for cloud in clouds]))
+
+    def views(self, cloud: ObjectCloud) -> Array:
+        return three_views(cloud, self.view_size)
+
+
+class BlurredStackEncoder(StackedViewsEncoder):
+    """For a network trained on photographs, which takes the hard rims of the points' discs for texture."""
+
+    def __init__(self, key: str, network: Callable[[Array], Array], view_size: int) -> None:
+        super().__init__(f"{key} blurred", network, view_size)
+
+    def views(self, cloud: ObjectCloud) -> Array:
+        return blurred(super().views(cloud))
+
+
+def blurred(views: Array) -> Array:
+    return np.stack([cv2.GaussianBlur(view, (0, 0), BLUR * len(view)) for view in views])

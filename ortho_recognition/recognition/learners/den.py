@@ -31,7 +31,7 @@ class Den(Learner):
         outputs = {name: output for output, name in enumerate(self._learned) if name in self.counts}
         if not outputs:
             return [Answer() for _ in features]
-        logits = np.zeros((len(features), 1)) if self.network is None else self.network.logits(network_inputs(features))
+        logits = np.zeros((len(features), 1)) if self.network is None else self.network.logits(self._inputs(features))
         chances, names = softmax(logits[:, list(outputs.values())]), list(outputs)
         best = chances.argmax(axis=1)
         for output in np.unique(best):
@@ -64,7 +64,7 @@ class Den(Learner):
         features, kept_outputs = self.table()[np.array(order)[rows]], np.isin(list(self._learned), still_taught)
 
         def job() -> State:
-            data, held_out = held_out_split(network_inputs(features), labels[rows], self._recipe.balanced, rng)
+            data, held_out = held_out_split(self._inputs(features), labels[rows], self._recipe.balanced, rng)
             if network is None:
                 return _state(first_task(data, held_out, len(learned), self._recipe, rng), learned)
             network.keep_units(2, kept_outputs)
@@ -79,6 +79,9 @@ class Den(Learner):
         self._learned, self.network = json.loads(state["learned"].tobytes()), None
         if "weights0" in state:
             self.network = Perceptron([state[f"weights{i}"] for i in range(3)], [state[f"biases{i}"] for i in range(3)])
+
+    def _inputs(self, features: Array) -> Array:
+        return features.astype(np.float32) if self._recipe.raw_inputs else network_inputs(features)
 
 
 def network_inputs(features: Array) -> Array:

@@ -22,15 +22,17 @@ class DenRecipe:
     Attributes:
         rehearsal: The least number of lessons that each old category brings to a task.
         balanced: Weigh every category alike, however many lessons it brings.
+        raw_inputs: Leave features at their own length. What an L1 weight costs in accuracy depends on that length.
     """
 
     hidden: tuple[int, int]
     regime: Regime
     rehearsal: int
     balanced: bool
+    raw_inputs: bool = False
 
 
-PAPER = DenRecipe((1024, 256), Regime(50, 5, 1e-3, l1=1e-3, drift=0.09), rehearsal=20, balanced=False)
+PAPER = DenRecipe((1024, 256), Regime(50, 5, 1e-3, l1=1e-3, drift=0.09), rehearsal=20, balanced=False, raw_inputs=True)
 TUNED = DenRecipe((256, 256), Regime(8, 128, 5e-4, l1=1e-6, drift=1e-3), rehearsal=200, balanced=True)
 
 

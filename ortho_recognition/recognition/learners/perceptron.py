@@ -3,7 +3,7 @@
 NumPy rather than PyTorch, so that the node can train it and still start quickly.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -107,12 +107,14 @@ class _Parameter:
 def train(
     network: Perceptron,
     data: Examples,
-    held_out: Examples,
+    held_out: Examples | None,
     regime: Regime,
     rng: Generator,
     units: list[Array] | None = None,
 ) -> None:
     """Minimise cross-entropy in place, keeping the epoch that did best on `held_out`.
+
+    With nothing held out, every epoch runs, at a rate that falls towards zero so that the last is the best.
 
     `units` gives a mask over each hidden layer. The weights into those units train, and so do those from the second
     layer's to the outputs. With none in either, the output layer alone trains. By default everything does.
@@ -126,7 +128,7 @@ def train(
         _Parameter(layers[2], None if feeding_outputs.all() else np.append(feeding_outputs, True)[:, None]),
     ]
     # The first layer is by far the largest, so its frozen units are computed once.
-    inputs, held_inputs = _with_ones(data.inputs), _with_ones(held_out.inputs)
+    inputs, held_inputs = _with_ones(data.inputs), _with_ones(held_out.inputs if held_out else data.inputs[:0])
     frozen, held_frozen = (np.maximum(x @ layers[0][:, ~first], 0) for x in (inputs, held_inputs))
 
     def forward(x: Array, fixed: Array) -> list[Array]:
@@ -137,7 +139,8 @@ def train(
 
     trained_layers = [2] + [1] * bool(second.any() or first.any()) + [0] * bool(first.any())
     best, best_loss, stale, step = [parameter.before for parameter in parameters], np.inf, 0, 0
-    for _ in range(regime.epochs):
+    for epoch in range(regime.epochs):
+        now = regime if held_out else replace(regime, learning_rate=regime.learning_rate * (1 - epoch / regime.epochs))
         for rows in _batches(len(inputs), regime.batch_size, rng):
             *activations, error = forward(inputs[rows], frozen[rows])
             error[np.arange(len(rows)), data.labels[rows]] -= 1
@@ -147,7 +150,10 @@ def train(
                 gradient = activations[layer].T @ (error if layer else error[:, first])
                 if layer:
                     error = error @ parameters[layer].values[:-1].T * (activations[layer][:, :-1] > 0)
-                _update(parameters[layer], gradient, regime, step, hidden=layer < 2)
+                _update(parameters[layer], gradient, now, step, hidden=layer < 2)
+        if held_out is None:
+            best = [parameter.values for parameter in parameters]
+            continue
         chances = forward(held_inputs, held_frozen)[-1][np.arange(len(held_inputs)), held_out.labels]
         loss = -(held_out.importance * np.log(chances + 1e-9)).mean()
         stale = 0 if loss < best_loss - 0.005 else stale + 1
