@@ -3,12 +3,14 @@
 import http.client
 import os
 import shutil
+import time
 from urllib.parse import urlsplit
 
 from helpers import eventually
 from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver import ActionChains
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
 
 
 def texts(browser, selector):
@@ -21,11 +23,31 @@ def click(browser, selector):
     def attempt():
         try:
             found = browser.find_elements("css selector", selector)
+            if found:
+                time.sleep(0.5)  # a quicker click in the same place would be the second half of a double click
             return bool(found) and not found[0].click()
         except StaleElementReferenceException:
             return False
 
     eventually(attempt)
+
+
+def double_click(browser, selector):
+    eventually(lambda: texts(browser, selector))
+    ActionChains(browser).double_click(browser.find_element("css selector", selector)).perform()
+
+
+def click_picture(browser, x, y):
+    """With the real pointer, at these shares of the camera picture's width and height."""
+    frame = browser.execute_script("scrollTo(0, 0); return document.getElementById('picture').getBoundingClientRect()")
+    actions = ActionBuilder(browser, duration=0)
+    actions.pointer_action.move_to_location(frame["x"] + x * frame["width"], frame["y"] + y * frame["height"]).click()
+    actions.perform()
+
+
+def as_phone(browser):
+    metrics = {"width": 390, "height": 780, "deviceScaleFactor": 2, "mobile": True}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
 
 def press(browser, *keys):
@@ -39,7 +61,7 @@ def request(url, method="GET", path="/", body=None, **headers):
     return response.status, response.headers, response.read()
 
 
-def chromium():
+def chromium(*flags):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or shutil.which("chromium-browser") or ""
     for flag in (
@@ -51,6 +73,7 @@ def chromium():
         "disable-component-update",
         "disable-sync",
         "window-size=1280,1000",
+        *flags,
     ):
         options.add_argument(f"--{flag}")
     if os.geteuid() == 0:

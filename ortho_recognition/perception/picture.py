@@ -11,6 +11,8 @@ from ortho_recognition.perception.perceiver import TrackedObject
 from ortho_recognition.perception.scene import Segment
 
 NAMED, UNKNOWN = (60, 220, 120), (255, 180, 40)
+FONT, FONT_SCALE, LABEL_HEIGHT = cv2.FONT_HERSHEY_SIMPLEX, 0.45, 18
+SHIFTS = np.mgrid[-8:9, -14:15].reshape(2, -1).T  # places tried for a label, in quarters of its width and half heights
 PALETTE = np.random.default_rng(1).integers(50, 255, (256, 3)).astype(np.uint8)
 
 
@@ -35,18 +37,57 @@ def outline(segment: Segment) -> Array:
     return (cv2.approxPolyDP(around, 0.8, closed=True)[:, 0] + corner) * segment.frame.image_scale
 
 
+def patches(segment: Segment) -> Array:
+    """(N, 4) rectangles that cover just the object's own pixels of the backdrop: left, top, width and height."""
+    rows, columns = np.divmod(np.sort(segment.cells), segment.frame.grid.shape[1])
+    starts = np.flatnonzero(np.r_[True, (np.diff(rows) > 0) | (np.diff(columns) > 1)])
+    widths = np.diff(starts, append=len(rows))
+    return np.column_stack([columns[starts], rows[starts], widths, np.ones_like(widths)]) * segment.frame.image_scale
+
+
 def labelled_picture(frame: Frame, objects: Sequence[TrackedObject]) -> Array:
     picture = backdrop(frame).copy()
-    for obj in objects:
-        corners, color = outline(obj.segment).astype(np.int32), NAMED if obj.category else UNKNOWN
+    outlines = [outline(obj.segment).astype(np.int32) for obj in objects]
+    texts = [
+        f"{obj.id} {obj.category} {obj.confidence:.2f}" if obj.category else f"{obj.id} unknown" for obj in objects
+    ]
+    colors = [NAMED if obj.category else UNKNOWN for obj in objects]
+    tops = [
+        corners[np.argmin(corners[:, 1] + np.abs(corners[:, 0] - corners[:, 0].mean()) / 2)] for corners in outlines
+    ]
+    sizes = [(cv2.getTextSize(text, FONT, FONT_SCALE, 1)[0][0] + 4, LABEL_HEIGHT) for text in texts]
+    boxes = label_boxes(tops, sizes, picture.shape[1], picture.shape[0])
+    for corners, top, box, color in zip(outlines, tops, boxes, colors, strict=True):
         cv2.polylines(picture, [corners], True, color, 2, cv2.LINE_AA)
-        text = f"{obj.id} {obj.category} {obj.confidence:.2f}" if obj.category else f"{obj.id} unknown"
-        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
-        x = max(min(int(corners[:, 0].mean()) - width // 2, picture.shape[1] - width), 0)
-        y = max(int(corners[:, 1].min()) - 8, height + 3)
-        cv2.rectangle(picture, (x - 2, y - height - 3), (x + width + 2, y + 4), (20, 20, 20), cv2.FILLED)
-        cv2.putText(picture, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, 1, cv2.LINE_AA)
+        if box is not None:
+            cv2.line(picture, top.tolist(), np.clip(top, box[:2], box[2:]).tolist(), color, 1, cv2.LINE_AA)
+    for text, box, color in zip(texts, boxes, colors, strict=True):
+        if box is not None:
+            left, upper, right, lower = box.tolist()
+            cv2.rectangle(picture, (left, upper), (right - 1, lower - 1), (20, 20, 20), cv2.FILLED)
+            cv2.putText(picture, text, (left + 2, lower - 5), FONT, FONT_SCALE, color, 1, cv2.LINE_AA)
     return picture
+
+
+def label_boxes(tops: Sequence[Array], sizes: Sequence[tuple[int, int]], width: int, height: int) -> list[Array | None]:
+    """Left, top, right and bottom of each label: as near above its object's top as it can be without covering another.
+
+    None for a label that finds no room.
+    """
+    taken = np.zeros((0, 4), int)
+    boxes: list[Array | None] = []
+    for top, size in zip(tops, map(np.array, sizes), strict=True):
+        wanted = top - (size[0] // 2, size[1] + 4)
+        corners = np.clip(wanted + SHIFTS * (size[0] // 4, size[1] // 2 + 1), 0, np.maximum((width, height) - size, 0))
+        places = np.hstack([corners, corners + size])
+        along_axes = (places[:, None, :2] < taken[:, 2:]) & (places[:, None, 2:] > taken[:, :2])
+        covers = np.any(along_axes[..., 0] & along_axes[..., 1], axis=1)
+        if covers.all():
+            boxes.append(None)
+            continue
+        boxes.append(box := places[np.argmin(np.where(covers, np.inf, np.hypot(*(corners - wanted).T)))])
+        taken = np.vstack([taken, box])
+    return boxes
 
 
 def tinted(colors: Array, labels: Array) -> Array:

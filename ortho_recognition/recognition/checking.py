@@ -98,7 +98,7 @@ class Survey:
 
     def _likeness_bounds(self) -> dict[str, float]:
         """For each category, the separation within which a view looks like it: more for one that varies much."""
-        gaps = defaultdict(list)
+        gaps: dict[str, list[float]] = defaultdict(list)
         for (category, _), views in self._seen.items():
             gaps[category] += [near.kin for _, near in views if near.kin < np.inf]
         return {name: max(ALIKE, VARIETY * float(np.median(own))) for name, own in gaps.items() if own}

@@ -3,7 +3,6 @@
 import hmac
 import ipaddress
 import secrets
-import socket
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
@@ -37,13 +36,13 @@ class Access:
     def __init__(self, address: str, token: str | None = None) -> None:
         if token and len(token) < MIN_TOKEN_LENGTH:
             raise InputError(f"ORTHO_TOKEN needs at least {MIN_TOKEN_LENGTH} characters")
-        self._local = is_loopback(address)
-        self.token = token or (None if self._local else secrets.token_urlsafe(16))
-        self._names = {address.lower(), socket.gethostname().lower(), f"{socket.gethostname().lower()}.local"}
+        self.token = token or (None if is_loopback(address) else secrets.token_urlsafe(16))
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not self._is_our_host(request):
+        # A foreign name that resolves to us is how a web site would reach a local server (DNS rebinding). Where there
+        # is a token, any name will do, since that site has neither the token nor our cookie.
+        if not (host := _host(request)) or (self.token is None and not is_loopback(host)):
             raise web.HTTPForbidden(text="this page is not served under that host name")
         if request.headers.get("Origin", f"http://{request.host}") != f"http://{request.host}":
             raise web.HTTPForbidden(text="requests from other origins are refused")
@@ -64,10 +63,9 @@ class Access:
     def _is_token(self, given: str) -> bool:
         return hmac.compare_digest(given.encode(errors="replace"), (self.token or "").encode())
 
-    def _is_our_host(self, request: web.Request) -> bool:
-        """A foreign name that resolves to us is how a web site would reach a local server (DNS rebinding)."""
-        try:
-            host = request.url.host or ""
-        except ValueError:
-            return False
-        return is_loopback(host) or (not self._local and (host in self._names or _as_address(host) is not None))
+
+def _host(request: web.Request) -> str:
+    try:
+        return request.url.host or ""
+    except ValueError:
+        return ""

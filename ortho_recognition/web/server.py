@@ -1,6 +1,7 @@
 """The page's HTTP server: static files, a stream of what the camera sees, and the robot's services as JSON."""
 
 import asyncio
+import base64
 import errno
 import json
 import socket
@@ -13,21 +14,23 @@ from typing import Any
 from aiohttp import web
 
 from ortho_recognition.core.errors import InputError, OrthoError
+from ortho_recognition.core.limits import MAX_PHOTO_BYTES
+from ortho_recognition.recognition.operations import FIELDS, OPERATIONS
 from ortho_recognition.web.access import HEADERS, Access
 
 STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 16_384
-# The services that the page may call, with the type of each field.
-SERVICES: dict[str, dict[str, type]] = {
-    "teach": {"object_id": int, "category": str},
-    "correct": {"object_id": int, "category": str},
-    "inspect": {"object_id": int},
-    "list_categories": {},
-    "list_lessons": {"category": str, "skip": int},
-    "forget": {"category": str},
-    "rename": {"category": str, "new_name": str},
-    "remove_lesson": {"lesson_id": int},
+LARGEST_NUMBER = 2**32 - 1
+# What the page may call: each service's fields, with their types and whether they are required.
+SERVICES: dict[str, dict[str, tuple[type, bool]]] = {
+    **{
+        name: {field: (FIELDS[field].kind, required) for field, required in operation.parameters.items()}
+        | ({"request_id": (str, False)} if operation.changes else {})
+        for name, operation in OPERATIONS.items()
+    },
     "undo": {},
+    "redo": {},
+    "replay/pause": {"data": (bool, True)},
 }
 
 
@@ -41,10 +44,10 @@ class PageServer:
         self.port: int = self._socket.getsockname()[1]
         self._viewers: set[asyncio.Queue[bytes]] = set()
         self._loop = asyncio.new_event_loop()
-        application = web.Application(middlewares=[access.guard], client_max_size=MAX_REQUEST_BYTES)
+        application = web.Application(middlewares=[access.guard])
         application.on_response_prepare.append(_add_headers)
         application.add_routes(
-            [web.get("/", _index), web.get("/events", self._events), web.post("/api/{service}", self._service)]
+            [web.get("/", _index), web.get("/events", self._events), web.post("/api/{service:.+}", self._service)]
         )
         application.router.add_static("/static", STATIC)
         options = {"sock": self._socket, "loop": self._loop, "handle_signals": False, "print": None, "access_log": None}
@@ -84,23 +87,42 @@ class PageServer:
         if request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="send application/json")
         try:
-            return web.json_response(await asyncio.to_thread(self._call, name, _fields(name, await request.read())))
+            return web.json_response(await asyncio.to_thread(self._call, name, _fields(name, await _body(request))))
         except OrthoError as error:
             return web.json_response(
                 {"success": False, "message": str(error)}, status=400 if isinstance(error, InputError) else 503
             )
 
 
+async def _body(request: web.Request) -> bytes:
+    takes_photo = "image" in SERVICES[request.match_info["service"]]
+    try:
+        room = MAX_REQUEST_BYTES + (MAX_PHOTO_BYTES * 4 // 3 if takes_photo else 0)
+        return await request.clone(client_max_size=room).read()
+    except web.HTTPRequestEntityTooLarge as error:
+        limit = f"a photo may have {MAX_PHOTO_BYTES >> 20} MiB" if takes_photo else "the request is too long"
+        raise InputError(limit) from error
+
+
 def _fields(service: str, body: bytes) -> dict[str, Any]:
+    """Bytes come as base64 text."""
+    wanted = SERVICES[service]
     try:
         fields = json.loads(body)
         json.dumps(fields, ensure_ascii=False).encode()  # a lone surrogate cannot go into a ROS string
-    except (ValueError, RecursionError) as error:
+        for name in (name for name, (kind, _) in wanted.items() if kind is bytes and name in fields):
+            fields[name] = base64.b64decode(fields[name], validate=True)
+    except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"the request is not valid JSON text: {error}") from error
-    if not isinstance(fields, dict) or {key: type(value) for key, value in fields.items()} != SERVICES[service]:
-        raise InputError(f"{service} takes exactly: {', '.join(SERVICES[service]) or 'no fields'}")
-    if any("\0" in value if isinstance(value, str) else not 0 <= value < 2**32 for value in fields.values()):
-        raise InputError("a number is out of range, or a name holds a control character")
+    if (
+        not isinstance(fields, dict)
+        or any(name not in wanted or type(value) is not wanted[name][0] for name, value in fields.items())
+        or any(required and name not in fields for name, (_, required) in wanted.items())
+    ):
+        listed = ", ".join(f"{name} ({kind.__name__})" for name, (kind, _) in wanted.items())
+        raise InputError(f"{service} takes: {listed or 'no fields'}")
+    if any(isinstance(value, int) and not 0 <= value <= LARGEST_NUMBER for value in fields.values()):
+        raise InputError("a number is out of range")
     return fields
 
 

@@ -4,6 +4,9 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from helpers import ORTHO, eventually, lineup
@@ -72,3 +75,34 @@ def test_a_lesson_through_one_camera_names_the_others_object(hosts, tmp_path):
         eventually(lambda: say(1, "teach", bottle, "bottle")["success"] and say(0, "teach", box, "box")["success"])
         eventually(lambda: [obj["category"] for obj in objects(1, "/right")] == ["box", None, "bottle"])
         assert list(say(1, "categories")["categories"]) == ["bottle", "box"]
+
+
+FROM_A_TABLET = """
+import sys
+from browsing import as_phone, chromium, click, press, texts
+from helpers import eventually
+
+with chromium("host-resolver-rules=MAP robot.lab.example 10.77.0.1", "no-proxy-server") as browser:
+    as_phone(browser)
+    browser.get(sys.argv[1].partition("?")[0])
+    assert "with its token" in browser.page_source
+    browser.get(sys.argv[1])
+    eventually(lambda: texts(browser, "#objects .unknown") and texts(browser, "#trouble") == [""], 90)
+    click(browser, "#objects button")
+    eventually(lambda: texts(browser, "#hint") == ["In view."])
+    press(browser, "bottle\\n")
+    eventually(lambda: texts(browser, "summary") == ["bottle (1)"] and texts(browser, "#labels .named"))
+"""
+
+
+def test_the_page_teaches_from_another_host_under_the_robots_full_name(hosts, tmp_path):
+    if not shutil.which("chromedriver"):
+        pytest.skip("needs Chromium and chromedriver on PATH")
+    write_depth_folder(tmp_path / "table", lineup("bottle")[:1])
+    command = ("run", tmp_path / "table", "--memory", tmp_path / "memory", "--address", "0.0.0.0")
+    with running(*command, prefix=hosts[0]) as run:
+        printed = urlsplit(run.url())
+        address = f"http://robot.lab.example:{printed.port}/?{printed.query}"
+        tablet = [*hosts[1], sys.executable, "-c", FROM_A_TABLET, address]
+        done = subprocess.run(tablet, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr

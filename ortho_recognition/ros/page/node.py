@@ -10,20 +10,18 @@ from typing import Any
 from urllib.parse import quote
 
 from rclpy.node import Node
-from vision_msgs.msg import VisionInfo
 
+from ortho_recognition.core.errors import UnavailableError
 from ortho_recognition.core.settings import Settings, setting
-from ortho_recognition.msg import Preview
 from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.client import Services
 from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings, WebSettings
+from ortho_recognition.ros.page.watch import Watch
 from ortho_recognition.ros.parameters import declare
-from ortho_recognition.ros.qos import latched
 from ortho_recognition.web.access import Access
 from ortho_recognition.web.server import PageServer
 
-SILENCE = 3.0  # seconds without a preview, after which perception counts as gone
-IDLE_UPDATE = 0.5
+IDLE_UPDATE = 0.15  # seconds without a preview, after which the page is told the state anyway
 
 
 @dataclass(frozen=True)
@@ -40,20 +38,11 @@ class WebNode(Node):
         home = self.resolve_service_name(declare(self, RecognizerSettings).recognizer).rpartition("/")[0] + "/"
         # From the environment, since anyone on the ROS graph can read a parameter.
         access = Access(settings.address, os.environ.get("ORTHO_TOKEN"))
-        self._robot = Services(self, patience=1.0, prefix=home)
-        self._server = PageServer(
-            settings.address, settings.port, access, lambda name, fields: _plain(self._robot.call(name, **fields))
-        )
-        self._previews: Any = None
-        self._preview: dict[str, Any] | None = None
-        self._previewed_at, self._version = 0.0, 0
-        self.create_subscription(
-            VisionInfo,
-            home + "vision_info",
-            self._on_info,
-            latched(),
-        )
-        every(self, IDLE_UPDATE / 2, self._tick)
+        self._robot, self._replay = Services(self, patience=1.0, prefix=home), Services(self, patience=1.0)
+        self._home, self._broadcast_at = home, 0.0
+        self._watch: Watch | None = None
+        self._server = PageServer(settings.address, settings.port, access, self._call)
+        every(self, 0.1, self._tick)
         host = socket.gethostname() if settings.address in ("", "0.0.0.0", "::") else settings.address
         token = f"?token={quote(access.token)}" if access.token else ""
         # Not through the logger, which would publish the token on /rosout.
@@ -61,28 +50,29 @@ class WebNode(Node):
             f"The teacher's page: http://{f'[{host}]' if ':' in host else host}:{self._server.port}/{token}", flush=True
         )
 
+    def _call(self, name: str, fields: dict[str, Any]) -> Any:
+        if name.startswith("replay/"):
+            return _plain(self._replay.call(name, **fields))
+        # A hung node would act on the request whenever it woke, long after the teacher had given up.
+        if (watch := self._watch) is not None and not watch.hears_recognition():
+            raise UnavailableError("the recognition node is not answering, so nothing was done")
+        return _plain(self._robot.call(name, **fields))
+
     def _tick(self) -> None:
         # Perception draws previews only while they are subscribed to, so a closed page costs it nothing.
-        if self._server.is_watched and self._previews is None:
-            self._previews = self.create_subscription(Preview, "preview", self._on_preview, 1)
-            self._preview, self._previewed_at = None, time.monotonic()
-        elif not self._server.is_watched and self._previews is not None:
-            self.destroy_subscription(self._previews)
-            self._previews = None
-        if self._previews is not None and time.monotonic() - self._previewed_at > IDLE_UPDATE:
+        if self._server.is_watched and self._watch is None:
+            self._watch = Watch(self, self._home, self._broadcast)
+        elif not self._server.is_watched and self._watch is not None:
+            self._watch.close()
+            self._watch = None
+        if time.monotonic() - self._broadcast_at > IDLE_UPDATE:
             self._broadcast()
 
-    def _on_preview(self, preview: Any) -> None:
-        self._preview, self._previewed_at = _plain(preview), time.monotonic()
-        self._broadcast()
-
-    def _on_info(self, info: VisionInfo) -> None:
-        self._version = info.database_version
-
     def _broadcast(self) -> None:
-        is_alive = time.monotonic() - self._previewed_at < SILENCE
-        state = {"perception": is_alive, "recognition": self._robot.is_offered("teach"), "version": self._version}
-        self._server.broadcast(state | {"preview": self._preview if is_alive else None})
+        if self._watch is not None:
+            self._broadcast_at = time.monotonic()
+            state = {name: _plain(value) for name, value in self._watch.news().items()}
+            self._server.broadcast(state | {"replay": self._replay.is_offered("replay/pause")})
 
 
 def _plain(value: Any) -> Any:

@@ -86,8 +86,14 @@ class ObjectOutputs:
             backdrop = picture.backdrop(frame)
             preview.height, preview.width = backdrop.shape[:2]
             preview.jpeg = as_bytes(encode_image(backdrop, ".jpg"))
-            corners = (picture.outline(obj.segment).ravel().tolist() for obj in objects)
-            preview.outlines = [Outline(object=row, corners=around) for row, around in zip(rows, corners, strict=True)]
+            preview.outlines = [
+                Outline(
+                    object=row,
+                    corners=picture.outline(obj.segment).ravel().tolist(),
+                    patches=picture.patches(obj.segment).ravel().tolist(),
+                )
+                for row, obj in zip(rows, objects, strict=True)
+            ]
         self._preview.publish(preview)
 
 

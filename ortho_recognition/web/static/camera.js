@@ -1,57 +1,97 @@
-// The live picture, its outlines, and a button for each object. Elements are kept, so that focus and clicks survive.
+// The live picture, its outlines and labels, a button for each object, and the recording's pause button.
 
-import { byId, element } from "./robot.js";
+import { acting, byId, element, percent, setText, showList } from "./elements.js";
+import { bounds, gap, objectAt, placeLabels } from "./geometry.js";
+import { call } from "./robot.js";
+import { say } from "./status.js";
 
 const SURE = 0.8;
-const shown = new Map();
+const FINGER_PIXELS = 14;
+const SETTLING_MS = 1800; // for the stream to show that a recording has stopped or started
+let preview = null;
+let places = new Map();
+let pressed;
+let told = { until: 0 };
 
-function svg(tag) {
-  return document.createElementNS("http://www.w3.org/2000/svg", tag);
+const idOf = ({ object }) => object.id;
+
+function stateOf(object, isAsked) {
+  if (!isAsked) return "unasked";
+  return !object.category ? "unknown" : object.confidence < SURE ? "doubtful" : "named";
 }
 
-export function describe(object) {
+function describe(object, isAsked) {
   if (object.problem) return "too little depth";
+  if (!isAsked) return "no answer";
   if (!object.category) return "what is this?";
-  return `${object.category}${object.confidence < SURE ? "?" : ""} ${Math.round(100 * object.confidence)}%`;
+  return `${object.category}${object.confidence < SURE ? "?" : ""} ${percent(object.confidence)}`;
 }
 
-function add(id, onPick) {
-  const parts = { button: element("button"), group: svg("g"), polygon: svg("polygon"), label: svg("text") };
-  parts.button.dataset.id = parts.group.dataset.id = id;
-  parts.button.onclick = parts.group.onclick = () => onPick(id);
-  parts.group.append(parts.polygon, parts.label);
-  byId("outlines").append(parts.group);
-  byId("objects").append(parts.button);
-  shown.set(id, parts);
-  return parts;
+// Labels take no clicks from an object under them, but where there is none they stand for their own.
+function objectUnder(pointer) {
+  if (!preview?.outlines.length) return undefined;
+  const frame = byId("picture").getBoundingClientRect();
+  const [x, y, zoom] = [pointer.clientX - frame.left, pointer.clientY - frame.top, frame.width / preview.width];
+  const within = (tolerance) => objectAt(preview.outlines, x / zoom, y / zoom, tolerance / zoom);
+  return within(2) ?? [...places].find(([, place]) => place && !gap(place.box, x, y))?.[0] ?? within(FINGER_PIXELS);
 }
 
-export function showCamera(preview, selectedId, onPick) {
+function showLabels(outlines, selectedId) {
+  const { width, height } = byId("picture").getBoundingClientRect();
+  const spans = byId("labels").children;
+  const labels = outlines.map(({ object, corners }, index) => ({
+    id: object.id,
+    span: spans[index],
+    rank: object.id === selectedId ? 0 : object.category ? 1 : 2,
+    size: [spans[index].offsetWidth + 2, spans[index].offsetHeight + 1],
+    around: bounds(corners).map((pixel) => (pixel * width) / preview.width),
+    choice: places.get(object.id)?.choice,
+  }));
+  labels.sort((a, b) => a.rank - b.rank);
+  places = new Map(placeLabels(labels, width, height).map((place, index) => [labels[index].id, place]));
+  for (const { id, span } of labels) {
+    const box = places.get(id)?.box;
+    Object.assign(span.style, box ? { visibility: "", translate: `${box[0]}px ${box[1]}px` } : { visibility: "hidden" });
+  }
+}
+
+export function showCamera(news, selectedId, onPick) {
+  preview = news?.preview;
   const outlines = preview?.outlines ?? [];
-  byId("picture").hidden = !preview?.jpeg;
+  const classes = (object) => stateOf(object, news.recognition) + (object.id === selectedId ? " selected" : "");
+  // A picture that has stopped keeps its room, so that the page does not jump.
+  byId("picture").style.visibility = preview?.jpeg ? "" : "hidden";
   if (preview?.jpeg) {
-    byId("picture").src = `data:image/jpeg;base64,${preview.jpeg}`;
+    Object.assign(byId("picture"), { hidden: false, src: `data:image/jpeg;base64,${preview.jpeg}` });
+    byId("picture").style.aspectRatio = preview.width / preview.height;
     byId("outlines").setAttribute("viewBox", `0 0 ${preview.width} ${preview.height}`);
-    byId("outlines").setAttribute("font-size", preview.width / 45);
   }
-  for (const [id, { button, group }] of shown) {
-    if (outlines.some(({ object }) => object.id === id)) continue;
-    button.remove();
-    group.remove();
-    shown.delete(id);
-  }
-  for (const { object, corners } of outlines) {
-    const { button, group, polygon, label } = shown.get(object.id) ?? add(object.id, onPick);
-    const state = !object.category ? "unknown" : object.confidence < SURE ? "doubtful" : "named";
-    const [xs, ys] = [0, 1].map((axis) => corners.filter((_, index) => index % 2 === axis));
-    group.setAttribute("class", object.id === selectedId ? `${state} selected` : state);
-    polygon.setAttribute("points", corners.join(" "));
-    label.setAttribute("x", (Math.min(...xs) + Math.max(...xs)) / 2);
-    label.setAttribute("y", Math.max(Math.min(...ys) - 8, 16));
-    label.textContent = describe(object);
-    button.className = state;
-    button.ariaPressed = object.id === selectedId;
-    const text = `${object.id}: ${describe(object)}`;
-    if (button.textContent !== text) button.textContent = text;
-  }
+  const polygon = () => document.createElementNS("http://www.w3.org/2000/svg", "polygon");
+  showList(byId("outlines"), outlines, idOf, polygon, (shape, { object, corners }) => {
+    shape.setAttribute("class", classes(object));
+    shape.setAttribute("points", corners.join(" "));
+  });
+  showList(byId("labels"), outlines, idOf, () => element("span"), (span, { object }) => {
+    span.className = classes(object);
+    setText(span, object.category && news.recognition ? describe(object, true) : "?");
+  });
+  showLabels(outlines, selectedId);
+  const button = ({ object }) => element("button", { onclick: () => onPick(object.id) });
+  showList(byId("objects"), outlines, idOf, button, (made, { object }) => {
+    Object.assign(made, { className: classes(object), ariaPressed: object.id === selectedId });
+    setText(made, `${object.id}: ${describe(object, news.recognition)}`);
+  });
+  // What was under the pointer when it went down, since the picture moves on.
+  byId("camera").onpointerdown = (pointer) => (pressed = objectUnder(pointer));
+  byId("camera").onclick = () => pressed !== undefined && onPick(pressed);
+  byId("pause").hidden = !news?.replay;
+  setText(byId("pause"), performance.now() < told.until ? told.label : news?.moving ? "Pause" : "Play");
 }
+
+acting(byId("pause"), async () => {
+  const data = byId("pause").textContent === "Pause";
+  const { success, message } = await call("replay/pause", { data });
+  if (!success) return say(message, "refused");
+  told = { label: data ? "Play" : "Pause", until: performance.now() + SETTLING_MS };
+  setText(byId("pause"), told.label);
+});

@@ -1,55 +1,74 @@
-// The memory: each category with its lessons, to rename, remove or forget.
+// The memory: each category with its lessons, to search, rename, remove or forget.
 
-import { byId, call, change, element, lessonFigure } from "./robot.js";
+import { actionButton, byId, confirmed, counted, element, setText, showList } from "./elements.js";
+import { showLessons } from "./lessons.js";
+import { offerNames } from "./panel.js";
+import { call, change, refresher } from "./robot.js";
+import { say } from "./status.js";
 
-const shown = new Map();
+const PAGE = 24;
+let counts = new Map();
 
-async function addLessons(category, holder, skip) {
-  const page = await call("list_lessons", { category, skip });
-  if (!page.success) return;
-  const figures = page.lessons.map((lesson) => {
-    const remove = element("button", { onclick: () => change("remove_lesson", { lesson_id: lesson.id }) }, "Remove");
-    remove.ariaLabel = `Remove the lesson of ${lesson.time}`;
-    return lessonFigure(lesson, remove);
-  });
-  if (skip === 0) holder.replaceChildren();
-  holder.append(...figures);
-  if (skip + figures.length < page.total) {
-    const more = element("button", {}, "More");
-    more.onclick = () => {
-      more.remove();
-      addLessons(category, holder, skip + figures.length);
-    };
-    holder.append(more);
+const folded = (text) => text.toLowerCase().normalize("NFKD").replace(/[\p{M}\p{Cf}\s_-]/gu, "");
+const entryOf = (category) => [...byId("gallery").children].find((entry) => entry.dataset.id === category);
+
+function filter() {
+  const entries = [...byId("gallery").children];
+  for (const entry of entries) entry.hidden = !folded(entry.dataset.id).includes(folded(byId("search").value));
+  byId("unfound").hidden = !entries.length || entries.some((entry) => !entry.hidden);
+}
+
+async function rename(category, new_name) {
+  const existing = await call("list_lessons", { category: new_name, count: 1 });
+  if (!existing.success) return say(existing.message, "refused");
+  const [moving, target] = [counted(counts.get(category), "lesson"), existing.category];
+  if (existing.total && target !== category) {
+    const has = `'${target}' exists already, with ${counted(counts.get(target) ?? 0, "lesson")}.`;
+    if (!(await confirmed(`${has} The ${moving} of '${category}' will join it, as one category.`, "Join them"))) return;
+  }
+  if (!(await change("rename", { category, new_name }, `Renaming '${category}'`))) return;
+  await refreshGallery();
+  const moved = entryOf(target);
+  if (!moved || !byId("gallery").contains(document.activeElement)) return;
+  moved.open = true;
+  moved.firstChild.focus();
+}
+
+async function forget(category) {
+  const lessons = counted(counts.get(category), "lesson");
+  if (await confirmed(`The robot will forget '${category}' and its ${lessons}. Undo brings them back.`, "Forget")) {
+    await change("forget", { category }, `Forgetting '${category}'`);
   }
 }
 
 function entry(category) {
-  const name = element("input", { value: category, maxLength: 100, required: true, ariaLabel: `New name for ${category}` });
-  const forget = element("button", { type: "button", onclick: () => change("forget", { category }) }, "Forget");
-  const form = element("form", { className: "row" }, name, element("button", {}, "Rename"), forget);
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    change("rename", { category, new_name: name.value });
+  const name = element("input", { value: category, autocapitalize: "none", ariaLabel: `New name for ${category}` });
+  const form = element("form", { className: "row" }, name, actionButton("Rename", () => rename(category, name.value)));
+  form.append(actionButton("Forget", () => forget(category), { type: "button" }));
+  const made = element("details", { wanted: PAGE }, element("summary"), form, element("div", { className: "row" }));
+  const more = () => {
+    made.wanted += PAGE;
+    return refreshGallery();
   };
-  const lessons = element("div", { className: "row" });
-  const details = element("details", {}, element("summary"), form, lessons);
-  details.ontoggle = () => details.open && addLessons(category, lessons, 0);
-  return details;
+  made.append(actionButton("More", more, { hidden: true }));
+  made.ontoggle = () => made.open && refreshGallery();
+  return made;
 }
 
-export function showGallery(names, counts) {
-  for (const [name, details] of shown) {
-    if (names.includes(name)) continue;
-    details.remove();
-    shown.delete(name);
+export const refreshGallery = refresher("gallery", async () => {
+  const listing = await call("list_categories");
+  if (!listing.success) return listing;
+  counts = new Map(listing.names.map((name, index) => [name, listing.counts[index]]));
+  offerNames(listing.names);
+  showList(byId("gallery"), listing.names, String, entry, (made, name) => setText(made.firstChild, `${name} (${counts.get(name)})`));
+  filter();
+  for (const made of byId("gallery").querySelectorAll("details[open]")) {
+    const page = await call("list_lessons", { category: made.dataset.id, count: made.wanted });
+    if (!page.success) return page;
+    showLessons(made.children[2], page.lessons);
+    made.lastChild.hidden = page.lessons.length === page.total;
   }
-  names.forEach((name, index) => {
-    if (!shown.has(name)) {
-      shown.set(name, entry(name));
-      byId("gallery").insertBefore(shown.get(name), byId("gallery").children[index] ?? null);
-    }
-    shown.get(name).firstChild.textContent = `${name} (${counts[index]})`;
-    shown.get(name).ontoggle();
-  });
-}
+  return listing;
+});
+
+byId("search").oninput = filter;

@@ -1,0 +1,100 @@
+// The selected object: what the robot makes of it, and the field that names it.
+
+import { acting, actionButton, byId, element, percent, setText, showList } from "./elements.js";
+import { showLessons } from "./lessons.js";
+import { call, change } from "./robot.js";
+import { say, sentence } from "./status.js";
+
+const QUICK_PICKS = 6;
+const SCORES = 3;
+const LOOK_AGAIN_MS = 1000;
+const CONTENDER = 0.2; // a score at which another name may rest on a wrong lesson of this very object
+const recentNames = [];
+let knownNames = [];
+let seen = null;
+let looking;
+let latestLook = 0;
+
+export let selectedId = null;
+
+function showPicks() {
+  const recent = recentNames.filter((name) => knownNames.includes(name));
+  const names = [...new Set([...seen.categories, ...recent, ...knownNames])].slice(0, QUICK_PICKS);
+  const fill = (name) => {
+    byId("name").value = name;
+    byId("teach").focus({ preventScroll: true });
+  };
+  showList(byId("picks"), names, String, (name) => element("button", { onclick: () => fill(name) }, name));
+}
+
+function scoreLine(category) {
+  const reject = () => change("reject", { object_id: selectedId, category }, `Noting that it is not '${category}'`);
+  const button = actionButton("It is not", reject, { ariaLabel: `It is not ${category}` });
+  return element("div", { className: "line" }, element("span", {}, category), element("meter"), element("output"), button);
+}
+
+function showAnswer() {
+  const guess = seen.categories.length ? `unknown, most like ${seen.categories[0]}` : "unknown";
+  setText(byId("selected"), `Object ${selectedId}: ${seen.category || guess}`);
+  setText(byId("hint"), seen.in_view ? "In view." : "It has left the view, but can still be taught.");
+  Object.assign(byId("portrait"), { src: `data:image/png;base64,${seen.picture}`, hidden: false });
+  Object.assign(byId("views"), { src: `data:image/png;base64,${seen.views}`, hidden: false });
+}
+
+function showEvidence() {
+  showList(byId("scores"), seen.categories.slice(0, SCORES), String, scoreLine, (line, category) => {
+    const score = seen.scores[seen.categories.indexOf(category)];
+    line.children[1].value = score;
+    setText(line.children[2], percent(score));
+  });
+  showLessons(byId("nearest"), seen.nearest);
+}
+
+// A routine look leaves the buttons where they are while the pointer is among them.
+export async function lookAtSelected(isRoutine = false) {
+  if (selectedId === null) return;
+  clearTimeout(looking);
+  const look = ++latestLook;
+  const response = await call("inspect", { object_id: selectedId });
+  if (look !== latestLook) return;
+  looking = setTimeout(lookAtSelected, LOOK_AGAIN_MS, response.success || isRoutine);
+  if (!response.success) return setText(byId("hint"), sentence(response.message));
+  const isFirst = seen === null;
+  seen = response;
+  showAnswer();
+  if (isFirst || !isRoutine) showPicks();
+  if (isFirst || !isRoutine || !document.querySelector("#scores:hover, #nearest:hover")) showEvidence();
+}
+
+export function select(id) {
+  if (id !== selectedId) {
+    [selectedId, seen] = [id, null];
+    setText(byId("selected"), `Object ${id}`);
+    byId("portrait").hidden = byId("views").hidden = true;
+    for (const list of ["picks", "scores", "nearest"]) byId(list).replaceChildren();
+  }
+  byId("details").hidden = false;
+  byId("name").focus();
+  lookAtSelected();
+}
+
+export function offerNames(names) {
+  knownNames = names;
+  showList(byId("names"), names, String, (value) => element("option", { value }));
+  if (seen) showPicks();
+}
+
+// The field is emptied at once, for the next object's name, and gets its text back if the lesson is refused.
+acting(byId("teach"), async () => {
+  const [category, field] = [byId("name").value, byId("name")];
+  const name = category.trim().toLowerCase();
+  field.focus({ preventScroll: true });
+  if (!name) return say("type or pick a name first", "refused");
+  const isContested = !seen || seen.categories.some((other, rank) => other !== name && seen.scores[rank] >= CONTENDER);
+  field.value = "";
+  if (await change(isContested ? "correct" : "teach", { object_id: selectedId, category }, `Teaching '${name}'`)) {
+    recentNames.unshift(name);
+  } else {
+    field.value ||= category;
+  }
+});
