@@ -39,11 +39,11 @@ SOURCES = {
 }
 
 CLICK_TO_LABEL = """
-const [name, done] = arguments, outlines = document.getElementById("outlines"), start = performance.now();
-new MutationObserver(() => outlines.textContent.includes(name) && done(performance.now() - start))
-  .observe(outlines, { subtree: true, childList: true, characterData: true });
+const [name, done] = arguments, labels = document.getElementById("labels"), start = performance.now();
+new MutationObserver(() => labels.textContent.includes(name) && done(performance.now() - start))
+  .observe(labels, { subtree: true, childList: true, characterData: true });
 document.getElementById("name").value = name;
-document.getElementById("correct").click();
+document.getElementById("teach").click();
 """
 
 
@@ -83,10 +83,6 @@ def through_the_library(folder, rgbd_images):
             for recorded in recorded_frames(open_recording(folder / source), 0, pipeline.perceiver):
                 pipeline.process(recorded.frame)
 
-        def edit(method, *arguments):
-            with recognizer.editing() as memory:
-                getattr(memory, method)(*arguments)
-
         for feature, source in SOURCES.items():
             yield feature, milliseconds(partial(detect, source), 3)
         pipeline, frames = Pipeline(recognizer), itertools.cycle(rgbd_images + rgbd_images[::-1])
@@ -98,15 +94,19 @@ def through_the_library(folder, rgbd_images):
         for feature, change in {
             "Teach": lambda: recognizer.teach(cloud, NAME),
             "Correct": lambda: recognizer.correct(cloud, NAME),
+            "Reject": lambda: recognizer.reject(cloud, NAME),
             "Forget": lambda: recognizer.forget(NAME),
-            "Rename": lambda: edit("rename", NAME, "other"),
-            "Remove a lesson": lambda: edit("remove", 1),
+            "Rename": lambda: recognizer.rename(NAME, "other"),
+            "Remove a lesson": lambda: recognizer.remove(1),
             "Import a mesh": lambda: import_lessons(recognizer, [folder / "teapot.stl"], DatasetSettings(views=16)),
         }.items():
             yield feature, milliseconds(change, 3, recognizer.undo)
         recognizer.forget(NAME)
         yield "Undo", milliseconds(recognizer.undo, 3, lambda: recognizer.forget(NAME))
         recognizer.undo()
+        yield "Redo", milliseconds(recognizer.redo, 3, recognizer.undo)
+        yield "History", milliseconds(recognizer.history)
+        yield "Check", milliseconds(recognizer.check, 1)
         with closing(Memory(folder / "merged")) as other:
             yield "Merge or export", milliseconds(lambda: other.merge(recognizer.memory), 1)
 
@@ -119,6 +119,7 @@ def through_commands_on_files(folder):
         yield feature, milliseconds(command("detect", folder / source), 3)
     yield "List lessons", milliseconds(command("memory", "list", NAME), 3)
     for feature, arguments in {
+        "Forget, on the file": ("forget", NAME),
         "Rename": ("rename", NAME, "other"),
         "Remove a lesson": ("remove", 1),
         "Import a mesh": ("import", folder / "teapot.stl"),
@@ -126,7 +127,10 @@ def through_commands_on_files(folder):
         yield feature, milliseconds(command("memory", *arguments), 3, command("memory", "undo"))
     command("memory", "remove", 1)()
     yield "Undo", milliseconds(command("memory", "undo"), 1)
+    yield "Redo", milliseconds(command("memory", "redo"), 1, command("memory", "undo"))
+    yield "Check", milliseconds(command("memory", "check"), 1)
     yield "Merge or export", milliseconds(command("memory", "export", folder / "copy.sqlite"), 1)
+    yield "Restore", milliseconds(command("memory", "restore", folder / "copy.sqlite"), 1)
 
 
 def through_running_nodes(folder, rgbd_images):
@@ -147,11 +151,13 @@ def through_running_nodes(folder, rgbd_images):
         for feature, service, fields, changes, command in (
             ("Ask", "ask", {"object_id": seen}, False, "ask"),
             ("Recognise a cloud", "recognize", {"objects": [cloud]}, False, None),
-            ("Inspect", "inspect", {"object_id": seen}, False, None),
+            ("Inspect", "inspect", {"object_id": seen}, False, "inspect"),
             ("List categories", "list_categories", {}, False, "categories"),
             ("List lessons", "list_lessons", {"category": NAME, "skip": 0}, False, None),
             ("Teach", "teach", lesson, True, "teach"),
             ("Correct", "correct", lesson, True, "correct"),
+            ("Reject", "reject", lesson, True, "reject"),
+            ("History", "history", {}, False, "history"),
             ("Forget", "forget", {"category": NAME}, True, "forget"),
             ("Rename", "rename", {"category": NAME, "new_name": "other"}, True, None),
             ("Remove a lesson", "remove_lesson", {"lesson_id": 1}, True, None),
@@ -175,6 +181,10 @@ def through_running_nodes(folder, rgbd_images):
         forget()
         for interface, undo in (("ROS", partial(client.call, "undo")), ("Web", partial(post, "undo"))):
             yield interface, "Undo", milliseconds(undo, 5, forget)
+        client.call("undo")
+        for interface, call in (("ROS", client.call), ("Web", post)):
+            yield interface, "Redo", milliseconds(partial(call, "redo"), 5, partial(client.call, "undo"))
+            yield interface, "Check", milliseconds(partial(call, "check"), 1)
         yield "Command line", "Objects in view", milliseconds(partial(run.say, "objects"), 3)
         yield "Command line", "Doctor", milliseconds(partial(run.say, "doctor"), 3)
         with chromium() as browser:

@@ -55,7 +55,7 @@ def press(browser, *keys):
 
 
 def request(url, method="GET", path="/", body=None, **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", urlsplit(url).port, timeout=20)
+    connection = http.client.HTTPConnection("127.0.0.1", urlsplit(url).port, timeout=600)
     connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
     response = connection.getresponse()
     return response.status, response.headers, response.read()

@@ -68,8 +68,10 @@ class Recognizer:
             self._refresh()
             if self._lessons.damaged and not self._learner.keys and not self._lessons.waiting:
                 raise StorageError(f"{self.memory.database.name} is damaged: none of its views can be read")
+            # What these settings cached under an earlier version of the encoder will never be read again.
+            role = f"{model} {self.settings.pooling} {self.settings.weights_folder}"
             with suppress(StorageError):  # a read-only memory still answers
-                keep_only(self.memory.database, {f"{model} features": self.encoder.key, f"{model} training": training})
+                keep_only(self.memory.database, {f"{role} features": self.encoder.key, f"{role} training": training})
 
     def teach(self, objects: Objects, category: str, features: Array | None = None) -> list[Lesson]:
         """Returns, once all is on disk and learned, the lessons in which the same objects had another name.

@@ -320,7 +320,7 @@ def test_a_memory_is_encoded_again_in_the_background_and_old_features_go(tmp_pat
         encoder, exact = recognizer.encoder, recognizer.ask(MUG)
     Recognizer(file, "vae").close()
     edit(file, f"UPDATE cache SET owner = 'an older version' WHERE owner = '{encoder.key}'")
-    edit(file, "UPDATE cache_owners SET owner = 'an older version' WHERE role = 'fusion features'")
+    edit(file, "UPDATE cache_owners SET owner = 'an older version' WHERE role LIKE 'fusion%features'")
     batches, encode = threading.Semaphore(1), type(encoder).encode
 
     def held_back(self, clouds):

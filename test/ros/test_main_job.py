@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from running import ids_in_view, labels, refused, running, system
 from ortho_recognition import ObjectCloud, Recognizer
 from ortho_recognition.recognition.memory.memory import Memory
 from ortho_recognition.recognition.operations import OPERATIONS
-from ortho_recognition.ros.client import SERVICES, Client
+from ortho_recognition.ros.client import RESEND_INTERVAL, SERVICES, Client
 from ortho_recognition.ros.conversions import cloud_message
 
 
@@ -116,6 +117,13 @@ def test_the_commands_reach_the_running_nodes_memory_and_a_repeated_request_coun
         ]
         assert run.say("undo")["change_id"] > second.change_id
         assert run.say("history", "--count", 1)["changes"][0]["description"] == "undo: reject 'bowl'"
+        os.kill(node := run.node("recognition"), signal.SIGSTOP)
+        threading.Timer(RESEND_INTERVAL + 0.5, os.kill, (node, signal.SIGCONT)).start()
+        assert client.call("undo_change").message == "undid: teach 'bowl'"  # though it was sent twice
+        assert client.call("redo_change").message == "redid: teach 'bowl'"
+        assert client.call("history").to_redo[0].description == "reject 'bowl'"
+        assert len(client.call("history").changes) == 11
+        eventually(lambda: not refused(client, "ask", object_id=box))
         assert run.say("inspect", box)["nearest"] and not client.call("check").findings
 
         camera.show(lineup("can"))

@@ -126,12 +126,21 @@ def test_tidy_the_memory_with_double_clicks_beside_a_colleague(browser, tmp_path
     with closing(Memory(tmp_path / "memory")) as memory:
         for kind, name in (("bowl", "soup_bowl"), ("mug", "mug"), ("can", "can")):
             memory.teach(views(kind, 4), name)
-    with system(tmp_path / "memory") as (run, client, _):
+    with system(tmp_path / "memory") as (run, client, camera):
+        camera.show(lineup("plate")[:1])
         browser.get(run.url())
         says(browser, "#undo", "Undo: teach 'can'")
         double_click(browser, "#undo")
         says(browser, "dialog[open]", "not made on this page: teach 'can' (4 lessons")
         click(browser, "#cancel")
+
+        browser.execute_cdp_cmd("Network.enable", {})
+        browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/list_categories"]})
+        client.call("rename", category="mug", new_name="cup")
+        says(browser, "#trouble", "may be out of date")
+        browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+        says(browser, "summary", "cup (4)")
+        eventually(lambda: "out of date" not in texts(browser, "#trouble")[0])
 
         browser.find_element("id", "search").send_keys("Soup B")
         assert texts(browser, "details:not([hidden]) summary") == ["soup_bowl (4)"]
@@ -141,8 +150,8 @@ def test_tidy_the_memory_with_double_clicks_beside_a_colleague(browser, tmp_path
         eventually(lambda: len(texts(browser, "details figure")) == 3)
         focused = browser.switch_to.active_element
         assert focused.text == "Remove"
-        client.call("rename", category="mug", new_name="beaker")
-        says(browser, "#history", "rename 'mug'")
+        client.call("rename", category="cup", new_name="beaker")
+        says(browser, "#history", "rename 'cup'")
         says(browser, "summary", "beaker")
         assert browser.switch_to.active_element == focused
         assert texts(browser, "#undo") == ["Undo: remove lesson 4 of 'soup_bowl'"]
@@ -233,10 +242,10 @@ def test_a_phones_photo_is_turned_upright_and_other_files_are_refused():
 
 
 def test_a_hung_or_crashed_node_is_told_and_the_page_recovers(browser, tmp_path):
-    with system(tmp_path / "memory") as (run, client, camera):
+    with system(tmp_path / "memory", "--address", "0.0.0.0") as (run, client, camera):
         camera.show(lineup())
         mug, *_ = ids_in_view(client, 3)
-        browser.get(run.url())
+        browser.get(urlsplit(run.url())._replace(netloc=f"127.0.0.1:{urlsplit(run.url()).port}").geturl())
         click(browser, f'button[data-id="{mug}"]')
         says(browser, "#hint", "In view")
         os.kill(node := run.node("recognition"), signal.SIGSTOP)
@@ -248,6 +257,9 @@ def test_a_hung_or_crashed_node_is_told_and_the_page_recovers(browser, tmp_path)
         finally:
             os.kill(node, signal.SIGKILL)
         eventually(lambda: texts(browser, "#trouble") == [""] and texts(browser, "#hint") == ["In view."], 90)
+        os.kill(run.node("web"), signal.SIGKILL)
+        says(browser, "#trouble", "connection to the robot is lost")
+        eventually(lambda: texts(browser, "#trouble") == [""], 90)
         press(browser, Keys.ENTER)
         says(browser, "#labels .named", "mug")
 

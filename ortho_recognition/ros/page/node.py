@@ -16,6 +16,7 @@ from ortho_recognition.core.settings import Settings, setting
 from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.client import Services
 from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings, WebSettings
+from ortho_recognition.ros.page.handover import Handover
 from ortho_recognition.ros.page.watch import Watch
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.web.access import Access
@@ -36,12 +37,14 @@ class WebNode(Node):
         super().__init__("web", namespace=NAMESPACE)
         settings = declare(self, WebSettings)
         home = self.resolve_service_name(declare(self, RecognizerSettings).recognizer).rpartition("/")[0] + "/"
+        self._handover = Handover(self.get_namespace())
         # From the environment, since anyone on the ROS graph can read a parameter.
-        access = Access(settings.address, os.environ.get("ORTHO_TOKEN"))
+        access = Access(settings.address, os.environ.get("ORTHO_TOKEN") or self._handover.token)
         self._robot, self._replay = Services(self, patience=1.0, prefix=home), Services(self, patience=1.0)
         self._home, self._broadcast_at = home, 0.0
         self._watch: Watch | None = None
-        self._server = PageServer(settings.address, settings.port, access, self._call)
+        self._server = PageServer(settings.address, settings.port or self._handover.port or 0, access, self._call)
+        self._handover.leave(self._server.port, access.token)
         every(self, 0.1, self._tick)
         host = socket.gethostname() if settings.address in ("", "0.0.0.0", "::") else settings.address
         token = f"?token={quote(access.token)}" if access.token else ""
@@ -49,6 +52,10 @@ class WebNode(Node):
         print(
             f"The teacher's page: http://{f'[{host}]' if ':' in host else host}:{self._server.port}/{token}", flush=True
         )
+
+    def on_stop(self) -> bool:
+        self._handover.withdraw()
+        return True
 
     def _call(self, name: str, fields: dict[str, Any]) -> Any:
         if name.startswith("replay/"):
