@@ -122,6 +122,20 @@ def test_teach_by_pointer_and_by_keyboard(browser, tmp_path):
         assert fetched and all(name.startswith(run.url()) for name in fetched)
 
 
+def test_one_button_corrects_a_lesson_from_an_earlier_id_unless_it_is_a_look_alike(browser, tmp_path):
+    with closing(Memory(tmp_path / "memory")) as memory:
+        memory.teach(Segmenter().segment(lineup("can")[1].frame()).objects, "cola")
+    with system(tmp_path / "memory") as (run, client, camera):
+        camera.show(lineup("can")[:1])
+        browser.get(run.url())
+        click(browser, "#objects :is(.named, .doubtful)")
+        press(browser, "diet cola", Keys.ENTER)
+        says(browser, "#message", "retracted 'cola' (lesson 1)")
+        assert list(counts(client)) == ["diet cola"]
+        click(browser, "#keep-both")
+        eventually(lambda: list(counts(client)) == ["cola", "diet cola"])
+
+
 def test_tidy_the_memory_with_double_clicks_beside_a_colleague(browser, tmp_path):
     with closing(Memory(tmp_path / "memory")) as memory:
         for kind, name in (("bowl", "soup_bowl"), ("mug", "mug"), ("can", "can")):

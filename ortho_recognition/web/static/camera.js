@@ -1,7 +1,7 @@
 // The live picture, its outlines and labels, a button for each object, and the recording's pause button.
 
 import { acting, byId, element, percent, setText, showList } from "./elements.js";
-import { bounds, gap, objectAt, placeLabels } from "./geometry.js";
+import { bounds, gap, middle, objectAt, placeLabels } from "./geometry.js";
 import { call } from "./robot.js";
 import { say } from "./status.js";
 
@@ -13,6 +13,7 @@ let places = new Map();
 let pressed;
 let told = { until: 0 };
 
+const svg = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
 const idOf = ({ object }) => object.id;
 
 function stateOf(object, isAsked) {
@@ -39,8 +40,9 @@ function objectUnder(pointer) {
 function showLabels(outlines, selectedId) {
   const { width, height } = byId("picture").getBoundingClientRect();
   const spans = byId("labels").children;
-  const labels = outlines.map(({ object, corners }, index) => ({
+  const labels = outlines.map(({ object, corners, patches }, index) => ({
     id: object.id,
+    patches,
     span: spans[index],
     rank: object.id === selectedId ? 0 : object.category ? 1 : 2,
     size: [spans[index].offsetWidth + 2, spans[index].offsetHeight + 1],
@@ -53,6 +55,11 @@ function showLabels(outlines, selectedId) {
     const box = places.get(id)?.box;
     Object.assign(span.style, box ? { visibility: "", translate: `${box[0]}px ${box[1]}px` } : { visibility: "hidden" });
   }
+  const unclear = labels.filter(({ id }) => places.get(id)?.isUnclear);
+  showList(byId("leaders"), unclear, ({ id }) => id, () => svg("path"), (path, { id, patches }) => {
+    const [[x, y], [left, top, right, bottom]] = [middle(patches).map((pixel) => (pixel * width) / preview.width), places.get(id).box];
+    path.setAttribute("d", `M${x} ${y}L${Math.min(Math.max(x, left + 4), right - 4)} ${Math.min(Math.max(y, top), bottom)}`);
+  });
 }
 
 export function showCamera(news, selectedId, onPick) {
@@ -66,8 +73,7 @@ export function showCamera(news, selectedId, onPick) {
     byId("picture").style.aspectRatio = preview.width / preview.height;
     byId("outlines").setAttribute("viewBox", `0 0 ${preview.width} ${preview.height}`);
   }
-  const polygon = () => document.createElementNS("http://www.w3.org/2000/svg", "polygon");
-  showList(byId("outlines"), outlines, idOf, polygon, (shape, { object, corners }) => {
+  showList(byId("outlines"), outlines, idOf, () => svg("polygon"), (shape, { object, corners }) => {
     shape.setAttribute("class", classes(object));
     shape.setAttribute("points", corners.join(" "));
   });

@@ -10,6 +10,7 @@ const SCORES = 3;
 const LOOK_AGAIN_MS = 1000;
 const CONTENDER = 0.2; // a score at which another name may rest on a wrong lesson of this very object
 const recentNames = [];
+const taughtIds = new Set();
 let knownNames = [];
 let seen = null;
 let looking;
@@ -70,7 +71,7 @@ export function select(id) {
   if (id !== selectedId) {
     [selectedId, seen] = [id, null];
     setText(byId("selected"), `Object ${id}`);
-    byId("portrait").hidden = byId("views").hidden = true;
+    byId("portrait").hidden = byId("views").hidden = byId("keep-both").hidden = true;
     for (const list of ["picks", "scores", "nearest"]) byId(list).replaceChildren();
   }
   byId("details").hidden = false;
@@ -84,17 +85,30 @@ export function offerNames(names) {
   if (seen) showPicks();
 }
 
+// A correction cannot tell an object from its double, so the teacher may turn it into a plain lesson.
+function offerToKeepBoth(lesson, change_id) {
+  byId("keep-both").hidden = lesson.object_id !== selectedId;
+  acting(byId("keep-both"), async () => {
+    if (await change("undo_change", { change_id }, "Keeping both")) await change("teach", lesson, "Keeping both");
+    byId("keep-both").hidden = true;
+    byId("name").focus({ preventScroll: true });
+  });
+}
+
 // The field is emptied at once, for the next object's name, and gets its text back if the lesson is refused.
 acting(byId("teach"), async () => {
-  const [category, field] = [byId("name").value, byId("name")];
-  const name = category.trim().toLowerCase();
+  const field = byId("name");
+  const [lesson, name] = [{ object_id: selectedId, category: field.value }, field.value.trim().toLowerCase()];
   field.focus({ preventScroll: true });
   if (!name) return say("type or pick a name first", "refused");
-  const isContested = !seen || seen.categories.some((other, rank) => other !== name && seen.scores[rank] >= CONTENDER);
   field.value = "";
-  if (await change(isContested ? "correct" : "teach", { object_id: selectedId, category }, `Teaching '${name}'`)) {
-    recentNames.unshift(name);
-  } else {
-    field.value ||= category;
-  }
+  byId("keep-both").hidden = true;
+  const { categories = [], scores } = seen ?? (await call("inspect", { object_id: selectedId }));
+  const isContested = categories.some((other, rank) => other !== name && scores[rank] >= CONTENDER);
+  const done = await change(isContested ? "correct" : "teach", lesson, `Teaching '${name}'`);
+  if (!done) return (field.value ||= lesson.category);
+  const isFirstLesson = !taughtIds.has(lesson.object_id);
+  if (isFirstLesson && isContested && done.message.includes("and retracted")) offerToKeepBoth(lesson, done.change_id);
+  taughtIds.add(lesson.object_id);
+  recentNames.unshift(name);
 });

@@ -28,7 +28,8 @@ export async function call(service, fields = {}, patience = 5000) {
   }
 }
 
-// A call that changes the memory. Tried again after a lost reply, it has the same request id, and so counts once.
+// A call that changes the memory, which resolves to its response, or to null if it was refused.
+// Tried again after a lost reply, it has the same request id, and so counts once.
 export async function change(service, fields, doing, patience = 10000) {
   const request = JSON.stringify([service, fields]);
   const request_id = unanswered.get(request) ?? crypto.getRandomValues(new Uint32Array(3)).join("-");
@@ -42,7 +43,7 @@ export async function change(service, fields, doing, patience = 10000) {
     ownChanges.add(response.change_id);
     document.dispatchEvent(new Event("memorychange"));
   }
-  return response.success;
+  return response.success ? response : null;
 }
 
 // Makes a function that loads something from the robot, one load at a time, and that says so until it works.
