@@ -137,7 +137,7 @@ def test_the_commands_reach_the_running_nodes_memory_and_a_repeated_request_coun
 def test_the_node_answers_while_it_encodes_an_old_memory(tmp_path):
     with closing(Memory(tmp_path / "memory")) as memory:
         memory.teach(
-            [ObjectCloud(view.points + n / 999, up=view.up) for view in views("mug", 8) for n in range(150)], "mug"
+            [ObjectCloud(view.points[::4] + n / 999, up=view.up) for view in views("mug", 8) for n in range(600)], "mug"
         )
     with running("node", "recognition", "--ros-args", "-p", f"memory:={tmp_path}/memory", "--") as node:
         with Client(node.namespace, patience=60) as client:
