@@ -12,16 +12,31 @@ if TYPE_CHECKING:
     from ortho_recognition.perception.frame import Frame
     from ortho_recognition.perception.segmenter import Segmenter
     from ortho_recognition.pipeline import Pipeline
+    from ortho_recognition.recognition.learners.base import Learner
+    from ortho_recognition.recognition.models import Model
     from ortho_recognition.recognition.recognizer import Recognizer
 
 # A checkout that shadows a colcon install must still find the generated msg and srv packages.
 __path__ = extend_path(__path__, __name__)
 __version__ = "0.1.0"
-__all__ = ["Answer", "Frame", "ObjectCloud", "OrthoError", "Photo", "Pipeline", "Recognizer", "Segmenter"]
+__all__ = [
+    "Answer",
+    "Frame",
+    "Learner",
+    "Model",
+    "ObjectCloud",
+    "OrthoError",
+    "Photo",
+    "Pipeline",
+    "Recognizer",
+    "Segmenter",
+]
 
 _HOMES = {
     "Answer": "core.answer",
     "Frame": "perception.frame",
+    "Learner": "recognition.learners.base",
+    "Model": "recognition.models",
     "ObjectCloud": "core.cloud",
     "OrthoError": "core.errors",
     "Photo": "core.photo",

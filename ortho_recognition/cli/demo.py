@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ortho_recognition.cli.options import Arguments, Commands, command
 from ortho_recognition.cli.output import answer_text
@@ -14,6 +14,10 @@ from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.environment import isolate
 from ortho_recognition.ros.launching.processes import QUIET, Processes
 from ortho_recognition.ros.launching.system import plan_system
+
+if TYPE_CHECKING:
+    from ortho_recognition.msg import ObjectArray, TableObject
+    from ortho_recognition.ros.client import Client
 
 # Left to right. The second table holds other objects of the same kinds, and one that is never taught.
 TABLES = (("mug", "bowl", "can", "box"), ("box", "can", "teapot", "mug", "bowl"))
@@ -39,11 +43,11 @@ def demo(arguments: Arguments) -> None:
             _lesson(client, arguments.picture)
 
 
-def _settled_objects(client: Any, count: int) -> list[Any]:
+def _settled_objects(client: "Client", count: int) -> "list[TableObject]":
     """Wait until that many objects keep their ids, and the recognition node has seen them all."""
     recent: deque[list[int]] = deque(maxlen=SETTLING_FRAMES)
 
-    def is_settled(message: Any) -> bool:
+    def is_settled(message: "ObjectArray") -> bool:
         recent.append(ids := [obj.id for obj in message.objects])
         if len(ids) != count or recent.count(ids) < SETTLING_FRAMES:
             return False
@@ -55,7 +59,7 @@ def _settled_objects(client: Any, count: int) -> list[Any]:
     return list(client.objects(is_settled).objects)
 
 
-def _lesson(client: Any, picture: Path) -> None:
+def _lesson(client: "Client", picture: Path) -> None:
     from sensor_msgs.msg import Image
 
     from ortho_recognition.io.messages.images import decode_color, encode_image
@@ -71,11 +75,11 @@ def _lesson(client: Any, picture: Path) -> None:
             zip(TABLES[table], (obj.id for obj in sorted(seen, key=lambda obj: obj.pose.position.x)), strict=True)
         )
 
-    def say(service: str, object_id: int, category: str | None = None) -> Any:
+    def say(service: str, object_id: int, category: str | None = None) -> str:
         response = client.call(service, object_id=object_id, **({} if category is None else {"category": category}))
         typed = f"ortho {service} {object_id} {category or ''}"
         print(f"  $ {typed:<28}{response.message or answer_text(response)}", flush=True)
-        return response
+        return getattr(response, "category", "")
 
     print("On the table: a mug, a bowl, a can and a box. The robot knows nothing yet.")
     ids = look_at(0)
@@ -88,7 +92,7 @@ def _lesson(client: Any, picture: Path) -> None:
     say("ask", ids["can"])
     print(f"It now knows: {', '.join(client.call('list_categories').names)}.\n")
     print("Another table, with other objects: a box, a can, a teapot, a mug and a bowl.")
-    named = {kind: say("ask", object_id).category for kind, object_id in look_at(1).items()}
+    named = {kind: say("ask", object_id) for kind, object_id in look_at(1).items()}
     time.sleep(0.3)
     picture.write_bytes(encode_image(decode_color(client.next_message(Image, "image")), ".png"))
     right = sum(name == (kind if kind in TABLES[0] else "") for kind, name in named.items())

@@ -1,20 +1,20 @@
 """`ortho evaluate`: the papers' experiments and ours. Each writes JSON and an HTML report."""
 
-import sys
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ortho_recognition.cli.options import Arguments, Commands, at_least, command
-from ortho_recognition.cli.output import show_figures
+from ortho_recognition.cli import evaluate_objects
+from ortho_recognition.cli.experiment import Experiment, add_protocol
+from ortho_recognition.cli.options import Commands, at_least
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, ModelSettings
-from ortho_recognition.runtime.allocator import keep_freed_memory
 
-FUSION_PARTS = ("shape", "size", "color")
+if TYPE_CHECKING:
+    from ortho_recognition.datasets.features import Encoded
+    from ortho_recognition.evaluation.result import Result
+    from ortho_recognition.recognition.encoders.base import Encoder
 
 
 def add_commands(commands: Commands) -> None:
@@ -22,134 +22,76 @@ def add_commands(commands: Commands) -> None:
     protocols = commands.add_parser("evaluate", help=about, description=about).add_subparsers(
         required=True, metavar="PROTOCOL"
     )
-    both = (ModelSettings, DatasetSettings)
-    for name, about, run, groups, runs in (
-        ("teacher", "The simulated teacher: QCI, ALC, AIC, GCA and APA", teacher, both, 10),
-        ("incremental", "One category at a time: final and mean accuracy, time, neurons", incremental, both, 10),
-        ("offline", "Train and test, k-fold, or a few lessons a category", offline, both, 10),
-        ("grid", "The autoencoder paper's 480 settings", grid, both, 0),
-        ("head-grid", "3D_DEN's fixed head: layer widths and optimizer", head_grid, both, 0),
-        ("rooms", "Find and name the objects of a depth folder with an objects.csv", rooms, (ModelSettings,), 20),
-        ("segmentation", "Segmentation beside the Open3D baseline, on a labelled depth folder", segmentation, (), 50),
+    evaluate_objects.add_protocols(protocols)
+    _add_scene_protocols(protocols)
+    _add_dataset_protocols(protocols)
+
+
+def _add_scene_protocols(protocols: Commands) -> None:
+    about = "Find and name the objects of a depth folder with an objects.csv"
+    add_protocol(protocols, "rooms", about, rooms, ModelSettings, runs=20).add_argument("data", type=Path)
+    about = "Segmentation beside the Open3D baseline, on a labelled depth folder"
+    parser = add_protocol(protocols, "segmentation", about, segmentation, runs=50, ablations=False)
+    parser.add_argument("data", type=Path, nargs="?", help="By default, generated clutter")
+    parser.add_argument("--weights", default="", help="A folder with a segmenter.safetensors")
+
+
+def _add_dataset_protocols(protocols: Commands) -> None:
+    parsers, groups = {}, (ModelSettings, DatasetSettings)
+    for name, about, run in (
+        ("teacher", "The simulated teacher: QCI, ALC, AIC, GCA and APA", teacher),
+        ("incremental", "One category at a time: final and mean accuracy, time, neurons", incremental),
+        ("offline", "Train and test, k-fold, or a few lessons a category", offline),
     ):
-        parser = command(protocols, name, about, partial(_report, name, run), *groups)
-        generated = name == "segmentation"
-        parser.add_argument(
-            "data",
-            type=Path,
-            nargs="?" if generated else None,
-            help="The dataset's folder" + "; by default generated clutter" * generated,
-        )
-        parser.add_argument(
-            "--output", type=Path, default=Path("results"), help="Folder for the report (default: %(default)s)"
-        )
-        parser.add_argument("--seed", type=at_least(0), default=0)
-        if runs:
-            parser.add_argument(
-                "--runs",
-                type=at_least(1),
-                default=runs,
-                help="Runs, orders, draws or generated scenes (default: %(default)s)",
-            )
-        if name in ("teacher", "incremental", "offline"):
-            parser.add_argument(
-                "--object-disjoint", action="store_true", help="Never ask about a physical object that was taught"
-            )
-        if name in ("teacher", "incremental", "offline", "rooms"):
-            parser.add_argument(
-                "--without", nargs="+", choices=FUSION_PARTS, default=[], help="Parts of fusion to leave out"
-            )
-        if name == "offline":
-            kind = parser.add_mutually_exclusive_group()
-            kind.add_argument(
-                "--folds", type=at_least(2), help="Cross-validate outside the test split, instead of testing on it"
-            )
-            kind.add_argument(
-                "--lessons", type=at_least(1), help="Teach this many a category and ask about the rest, --runs times"
-            )
-        if name == "grid":
-            parser.add_argument("--folds", type=at_least(2), default=10)
-            parser.add_argument(
-                "--with-concatenation", action="store_true", help="Try it as a third pooling: 720 settings"
-            )
-        if name.endswith("grid"):
-            parser.set_defaults(model="vae" if name == "grid" else "den_paper")
+        parsers[name] = add_protocol(protocols, name, about, run, *groups, runs=10)
+        about = "Never ask about a physical object that was taught"
+        parsers[name].add_argument("--object-disjoint", action="store_true", help=about)
+    for name, about, run, model in (
+        ("grid", "The autoencoder paper's 480 settings", grid, "vae"),
+        ("head-grid", "3D_DEN's fixed head: layer widths and optimizer", head_grid, "den_paper"),
+    ):
+        parsers[name] = add_protocol(protocols, name, about, run, *groups, ablations=False)
+        parsers[name].set_defaults(model=model)
+    for parser in parsers.values():
+        parser.add_argument("data", type=Path, help="The dataset's folder")
+    kind = parsers["offline"].add_mutually_exclusive_group()
+    kind.add_argument("--folds", type=at_least(2), help="Cross-validate outside the test split, and do not test on it")
+    kind.add_argument("--lessons", type=at_least(1), help="Teach this many a category and ask the rest, --runs times")
+    parsers["grid"].add_argument("--folds", type=at_least(2), default=10)
+    parsers["grid"].add_argument("--with-concatenation", action="store_true", help="As a third pooling: 720 settings")
 
 
-def _report(protocol: str, run: Callable[[Arguments], Any], arguments: Arguments) -> None:
-    keep_freed_memory()
-    result = run(arguments)
-    settings = {key: value for key, value in vars(arguments).items() if key not in ("run", "given", "json", "output")}
-    data = (
-        "modelnet10"
-        if settings.get("categories") == "modelnet10"
-        else arguments.data.resolve().name
-        if arguments.data
-        else "generated"
-    )
-    parts = (protocol, data, settings.get("model"), *(f"without-{part}" for part in settings.get("without", ())))
-    report = result.write(arguments.output, "-".join(filter(None, parts)), settings)
-    show_figures(arguments, result.summary)
-    print(f"report: {report}", file=sys.stderr)
-
-
-def _model(arguments: Arguments) -> ModelSettings:
-    return ModelSettings.taken_from(vars(arguments))
-
-
-def _rng(arguments: Arguments) -> Any:
-    import numpy as np
-
-    return np.random.default_rng(arguments.seed)
-
-
-def _new_learner(arguments: Arguments) -> Any:
-    from ortho_recognition.recognition.models import build_learner
-
-    return partial(build_learner, _model(arguments))
-
-
-def _ablated(arguments: Arguments, features: Any) -> Any:
-    from ortho_recognition.recognition.encoders.fusion import without
-
-    parts = getattr(arguments, "without", ())
-    if parts and arguments.model != "fusion":
-        raise InputError("--without only applies to fusion")
-    return without(features, parts) if parts else features
-
-
-def _encoded(arguments: Arguments, encoder: Any = None) -> Any:
+def _encoded(experiment: Experiment, encoder: "Encoder | None" = None) -> "Encoded":
     from ortho_recognition.datasets.dataset import Dataset
     from ortho_recognition.datasets.features import encode_dataset
-    from ortho_recognition.recognition.models import build_encoder
 
-    dataset = Dataset(arguments.data, DatasetSettings.taken_from(vars(arguments)))
-    data = encode_dataset(dataset, encoder or build_encoder(_model(arguments)))
-    return replace(data, features=_ablated(arguments, data.features))
+    dataset = Dataset(experiment.arguments.data, DatasetSettings.taken_from(vars(experiment.arguments)))
+    data = encode_dataset(dataset, encoder or experiment.encoder)
+    return replace(data, features=experiment.ablated(data.features))
 
 
-def teacher(arguments: Arguments) -> Any:
+def teacher(experiment: Experiment) -> "Result":
     from ortho_recognition.evaluation.teacher import evaluate_teacher
 
-    return evaluate_teacher(
-        _encoded(arguments), _new_learner(arguments), arguments.runs, arguments.seed, arguments.object_disjoint
-    )
+    arguments, data = experiment.arguments, _encoded(experiment)
+    return evaluate_teacher(data, experiment.new_learner, arguments.runs, arguments.seed, arguments.object_disjoint)
 
 
-def incremental(arguments: Arguments) -> Any:
+def incremental(experiment: Experiment) -> "Result":
     from ortho_recognition.evaluation.incremental import evaluate_incremental
     from ortho_recognition.evaluation.splits import train_test
 
-    split = train_test(data := _encoded(arguments), _rng(arguments), arguments.object_disjoint)
-    return evaluate_incremental(data, split, _new_learner(arguments), arguments.runs, arguments.seed)
+    arguments, data = experiment.arguments, _encoded(experiment)
+    split = train_test(data, experiment.rng, arguments.object_disjoint)
+    return evaluate_incremental(data, split, experiment.new_learner, arguments.runs, arguments.seed)
 
 
-def offline(arguments: Arguments) -> Any:
+def offline(experiment: Experiment) -> "Result":
     from ortho_recognition.evaluation import splits
     from ortho_recognition.evaluation.offline import evaluate_splits
 
-    data, rng, disjoint = _encoded(arguments), _rng(arguments), arguments.object_disjoint
-    outside_test = (data.splits != "test").nonzero()[0]
+    arguments, data, rng = experiment.arguments, _encoded(experiment), experiment.rng
+    outside_test, disjoint = (data.splits != "test").nonzero()[0], arguments.object_disjoint
     if (arguments.folds or arguments.lessons) and not len(outside_test):
         raise InputError(f"{arguments.data} has nothing outside its test split")
     if arguments.folds:
@@ -158,52 +100,52 @@ def offline(arguments: Arguments) -> Any:
         chosen = [splits.few_shot(data, outside_test, arguments.lessons, rng, disjoint) for _ in range(arguments.runs)]
     else:
         chosen = [splits.train_test(data, rng, disjoint)]
-    return evaluate_splits(data, chosen, _new_learner(arguments))
+    return evaluate_splits(data, chosen, experiment.new_learner)
 
 
-def grid(arguments: Arguments) -> Any:
+def grid(experiment: Experiment) -> "Result":
     from ortho_recognition.evaluation.grids import PAPER_POOLINGS, neighbour_grid
     from ortho_recognition.recognition.models import autoencoder
 
-    if arguments.model not in AUTOENCODERS:
+    arguments, settings = experiment.arguments, replace(experiment.settings, pooling="concatenate")
+    if settings.model not in AUTOENCODERS:
         raise InputError(f"the grid is for the autoencoders: {', '.join(AUTOENCODERS)}")
-    settings, poolings = (
-        replace(_model(arguments), pooling="concatenate"),
-        PAPER_POOLINGS + ("concatenate",) * arguments.with_concatenation,
-    )
+    poolings = PAPER_POOLINGS + ("concatenate",) * arguments.with_concatenation
     return neighbour_grid(
-        lambda size: _encoded(arguments, autoencoder(settings, size)), poolings, arguments.folds, _rng(arguments)
+        lambda size: _encoded(experiment, autoencoder(settings.model, settings, size)),
+        poolings,
+        arguments.folds,
+        experiment.rng,
     )
 
 
-def head_grid(arguments: Arguments) -> Any:
+def head_grid(experiment: Experiment) -> "Result":
     from ortho_recognition.evaluation import grids
 
-    if arguments.model == "fusion":
+    if experiment.settings.model == "fusion":
         raise InputError("the fixed head is for the papers' encoders, not for fusion")
-    return grids.head_grid(_encoded(arguments), _rng(arguments))
+    return grids.head_grid(_encoded(experiment), experiment.rng)
 
 
-def rooms(arguments: Arguments) -> Any:
+def rooms(experiment: Experiment) -> "Result":
     from ortho_recognition.evaluation.rooms import evaluate_rooms
-    from ortho_recognition.recognition.models import build_encoder
 
-    def encode(clouds: list[Any]) -> Any:
-        return _ablated(arguments, build_encoder(_model(arguments)).encode(clouds))
-
-    return evaluate_rooms(arguments.data, encode, _new_learner(arguments), arguments.runs, _rng(arguments))
+    path, draws = experiment.arguments.data, experiment.arguments.runs
+    return evaluate_rooms(path, experiment.segmenter, experiment.encode, experiment.new_learner, draws, experiment.rng)
 
 
-def segmentation(arguments: Arguments) -> Any:
+def segmentation(experiment: Experiment) -> "Result":
+    import numpy as np
+
     from ortho_recognition.evaluation.segmentation import evaluate_segmentation
     from ortho_recognition.io.recordings.depth_folder import DepthFolder
     from ortho_recognition.simulation.scenes import cluttered_image
 
+    arguments = experiment.arguments
     if arguments.data is None:
-        import numpy as np
-
         # A stream of its own, apart from the training scenes of any seed.
         rng = np.random.default_rng([arguments.seed, 1])
-        return evaluate_segmentation((str(number), cluttered_image(rng)) for number in range(arguments.runs))
+        generated = ((str(number), cluttered_image(rng)) for number in range(arguments.runs))
+        return evaluate_segmentation(generated, experiment.segmenter)
     folder = DepthFolder(arguments.data)
-    return evaluate_segmentation((name, folder.rgbd(name)) for name in folder.names)
+    return evaluate_segmentation(((name, folder.rgbd(name)) for name in folder.names), experiment.segmenter)

@@ -13,7 +13,7 @@ from ortho_recognition.cli.operations import add_fields, given_fields, show_repl
 from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
 from ortho_recognition.cli.output import show
 from ortho_recognition.core.errors import UnavailableError
-from ortho_recognition.datasets.settings import DatasetSettings
+from ortho_recognition.datasets.settings import IMPORTED, DatasetSettings
 from ortho_recognition.recognition.memory.in_use import meant_memory
 from ortho_recognition.recognition.memory.lesson import Lesson, counted, listed
 from ortho_recognition.recognition.memory.settings import MemorySettings
@@ -23,8 +23,6 @@ from ortho_recognition.recognition.operations import OPERATIONS, Reply
 if TYPE_CHECKING:
     from ortho_recognition.recognition.memory.memory import Memory
     from ortho_recognition.recognition.recognizer import Recognizer
-
-MESH_VIEWS = 16
 
 
 def add_commands(commands: Commands) -> None:
@@ -46,7 +44,7 @@ def add_commands(commands: Commands) -> None:
     parser = command(actions, "import", about, import_files, MemorySettings, DatasetSettings, ModelSettings)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     parser.add_argument("--category", help="The name of everything imported; by default each folder's or file's own")
-    parser.set_defaults(views=MESH_VIEWS)
+    parser.set_defaults(**IMPORTED)
     parser = command(actions, "export", "Copy lessons to a new memory file or folder", export, MemorySettings)
     parser.add_argument("target", type=Path, help="A memory file if it ends in .sqlite or .db, else a folder")
     parser.add_argument("--category", action="append", default=[], help="Only this one; may be repeated")

@@ -1,13 +1,15 @@
 """`ortho train`."""
 
+import argparse
 import itertools
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ortho_recognition.cli.options import Arguments, Commands, at_least, command
 from ortho_recognition.cli.output import show_figures
 from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.settings import Settings
 from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.recognition.model_settings import AUTOENCODERS, AutoencoderSettings
 from ortho_recognition.runtime.allocator import keep_freed_memory
@@ -17,7 +19,15 @@ def add_commands(commands: Commands) -> None:
     about = "Train a network; use the result with --weights"
     models = commands.add_parser("train", help=about, description=about).add_subparsers(required=True, metavar="MODEL")
 
-    def add(name: str, about: str, run: Any, *groups: Any, epochs: int, generated: int, of_what: str) -> Any:
+    def add(
+        name: str,
+        about: str,
+        run: Callable[[Arguments], None],
+        *groups: type[Settings],
+        epochs: int,
+        generated: int,
+        of_what: str,
+    ) -> argparse.ArgumentParser:
         parser = command(models, name, about, run, *groups)
         parser.add_argument("--output", type=Path, required=True, help="Folder for the weights")
         parser.add_argument("--seed", type=at_least(0), default=0)
@@ -60,7 +70,16 @@ def add_commands(commands: Commands) -> None:
         "segmenter", "What merges patches into objects", segmenter, epochs=12, generated=3000, of_what="scenes"
     )
     parser.add_argument("data", nargs="?", type=Path, help="A depth folder with labels")
-    add("calibration", "Every model's confidence and unknown rule", calibration, epochs=0, generated=30, of_what=shapes)
+    about = "What fusion decides by, and the sample views for other models' unknown rule"
+    parser = add("calibration", about, calibration, epochs=0, generated=12, of_what=shapes)
+    parser.add_argument("--episodes", type=at_least(20), default=4000, help="Of teaching (default: %(default)s)")
+    for name, about in (
+        ("scans", "Textured meshes in metres, to render in generated scenes"),
+        ("mosd", "mOSD's learning scenes, as a depth folder"),
+        ("photos", "Photos, a folder a category and a subfolder an object; the first two objects of each are used"),
+        ("cad", "A dataset without sizes, such as ModelNet; its test split is left out"),
+    ):
+        parser.add_argument(f"--{name}", type=Path, metavar="FOLDER", help=about)
 
 
 def networks(model: str, arguments: Arguments) -> None:
@@ -104,10 +123,13 @@ def segmenter(arguments: Arguments) -> None:
 
 
 def calibration(arguments: Arguments) -> None:
+    keep_freed_memory()
     from ortho_recognition.training.calibration import calibrate
+    from ortho_recognition.training.fitting_views import Sources
 
     if arguments.generated < 4:
         raise InputError("the calibration needs at least 4 generated objects of each shape")
     arguments.output.mkdir(parents=True, exist_ok=True)
-    calibrate(arguments.generated, arguments.seed, file := arguments.output / "calibration.json")
-    show_figures(arguments, {"weights": str(file)})
+    sources = Sources(arguments.scans, arguments.mosd, arguments.photos, arguments.cad)
+    calibrate(sources, arguments.generated, arguments.episodes, arguments.seed, arguments.output)
+    show_figures(arguments, {"weights": str(arguments.output)})

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 NAMING_CONFIDENCE = 0.5
+NAMING_LEAD = 1.9  # times the next name's probability: between two look-alikes, unknown beats a coin toss
 RANKING_LENGTH = 10
 
 
@@ -27,7 +28,8 @@ class Answer:
         if not ranking:
             return cls()
         best, confidence = ranking[0]
-        return cls(best if confidence >= NAMING_CONFIDENCE else None, confidence, ranking[:RANKING_LENGTH])
+        is_named = confidence >= max([NAMING_CONFIDENCE, *(NAMING_LEAD * score for _, score in ranking[1:2])])
+        return cls(best if is_named else None, confidence, ranking[:RANKING_LENGTH])
 
     @property
     def best_guess(self) -> str | None:

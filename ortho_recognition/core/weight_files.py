@@ -2,11 +2,18 @@
 
 import zlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ortho_recognition.core.errors import InputError, UnavailableError
 
+if TYPE_CHECKING:
+    from safetensors import safe_open
+
+    from ortho_recognition.core.arrays import Array
+
 MOBILENET = "timm/mobilenetv2_100.ra_in1k"
 VGG16 = "timm/vgg16.tv_in1k"
+DINOV2 = "timm/vit_small_patch14_dinov2.lvd142m"
 SHIPPED = Path(__file__).parents[1] / "weights"
 HUB_FILE = "model.safetensors"
 
@@ -16,7 +23,7 @@ def weights_folder(name: str) -> Path | None:
     if not name:
         return None
     folder = Path(name).expanduser()
-    if not any(next(folder.glob(files), None) for files in ("*.safetensors", f"*/{HUB_FILE}", "*-calibration.json")):
+    if not any(next(folder.glob(files), None) for files in ("*.safetensors", f"*/{HUB_FILE}")):
         raise InputError(f"{folder} holds no weights: expected what `ortho train` writes, or a hub's {HUB_FILE}")
     return folder
 
@@ -26,9 +33,27 @@ def trained_file(name: str, folder: Path | None) -> Path:
     return folder / name if folder is not None and (folder / name).is_file() else SHIPPED / name
 
 
-def fingerprint(file: Path) -> str:
+def open_weights(file: Path) -> "safe_open":
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        return safe_open(file, framework="numpy")
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{file} is not a safetensors file: {error}") from error
+
+
+def read_tensors(file: Path, *required: str) -> "dict[str, Array]":
+    weights = open_weights(file)
+    if missing := set(required) - set(names := weights.keys()):
+        raise InputError(f"{file} holds other weights: it lacks {', '.join(sorted(missing))}")
+    return {name: weights.get_tensor(name) for name in names}
+
+
+def fingerprint(weights: "Path | Array") -> str:
     """Tells one set of weights from another in a cache's key."""
-    with file.open("rb") as stream:
+    if not isinstance(weights, Path):
+        return f"{zlib.crc32(weights.tobytes()):08x}"
+    with weights.open("rb") as stream:
         return f"{zlib.crc32(stream.read(1 << 24)):08x}"
 
 

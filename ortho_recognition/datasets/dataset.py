@@ -15,22 +15,24 @@ from ortho_recognition.core.cloud import MAX_POINTS, ObjectCloud
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.mesh import Mesh
 from ortho_recognition.datasets.layout import (
-    WASHINGTON_COMPANION,
     WASHINGTON_NAME,
     Item,
     files_under,
+    is_companion,
     items_of,
     of_categories,
     read_split_lists,
 )
 from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.io.files.geometry import MESH_SUFFIXES, POINT_SUFFIXES, read_geometry
-from ortho_recognition.io.files.washington import read_crop
+from ortho_recognition.io.files.photos import PHOTO_SUFFIXES, read_photo
+from ortho_recognition.io.files.washington import read_cloud, read_crop
 from ortho_recognition.simulation.kinect import Body
 from ortho_recognition.simulation.partial_views import partial_view
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "none": 1.0}
 LARGEST_OBJECT, SMALLEST_OBJECT = 5.0, 0.005  # metres
+LARGEST_LYING = 0.6  # metres; anything larger is furniture, which stays upright
 UNITLESS_SIZE = 0.25  # metres at which a mesh without units is shown to the camera
 
 
@@ -45,12 +47,11 @@ class Dataset:
         files = sorted(files_under(path)) if path.is_dir() else [path]
         listed_splits = read_split_lists(root)
         items = items_of(files, root, listed_splits)
-        self.skipped = sum(not WASHINGTON_COMPANION.fullmatch(file.name.lower()) for file in files) - len(items)
+        self.skipped = sum(not is_companion(file) for file in files) - len(items)
         self.items = of_categories(items, settings.categories)
         if not self.items:
-            raise InputError(
-                f"{path} holds no objects: expected files that end in {', '.join(POINT_SUFFIXES + MESH_SUFFIXES)}"
-            )
+            endings = ", ".join(POINT_SUFFIXES + MESH_SUFFIXES + PHOTO_SUFFIXES)
+            raise InputError(f"{path} holds no objects: expected files that end in {endings}")
         self._is_modelnet = all(item.split and re.fullmatch(r".+_\d{4}", item.path.stem) for item in self.items)
         in_camera_frame = all(WASHINGTON_NAME.fullmatch(item.path.name.lower()) for item in self.items)
         usual_up = "none" if in_camera_frame else "y" if listed_splits else "z"
@@ -62,7 +63,13 @@ class Dataset:
 
     def clouds(self, item: Item) -> list[ObjectCloud]:
         """One cloud or, where views of a mesh are wanted, that many. The same every time."""
-        clouds = [read_crop(item.path)] if item.path.suffix.lower() == ".png" else self._from_geometry(item)
+        suffix, is_washington = item.path.suffix.lower(), WASHINGTON_NAME.fullmatch(item.path.name.lower())
+        if suffix in PHOTO_SUFFIXES:
+            clouds = [read_crop(item.path) if is_washington else read_photo(item.path)]
+        elif is_washington and (self.settings.up, self.settings.units) == ("none", "m"):
+            clouds = [read_cloud(item.path)]
+        else:
+            clouds = self._from_geometry(item)
         for cloud in clouds:
             try:
                 cloud.require_shape()
@@ -120,6 +127,11 @@ class Dataset:
             partial_view(body, rng, azimuth)
             for azimuth in np.linspace(0, 2 * np.pi, self.settings.views, endpoint=False)
         ]
+        if metric and size < LARGEST_LYING and self.settings.resting_views:
+            from ortho_recognition.simulation.resting import resting_rotations, spread_directions
+
+            for rotation in resting_rotations(body.mesh, spread_directions(self.settings.resting_views)):
+                views.append(partial_view(replace(body, mesh=body.mesh.moved(rotation=rotation).standing()), rng))
         for view in views:
             view.metric = metric
         return views

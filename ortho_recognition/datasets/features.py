@@ -12,7 +12,7 @@ import platformdirs
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.datasets.dataset import Dataset
-from ortho_recognition.recognition.encoders.base import Encoder
+from ortho_recognition.recognition.encoders.base import Encoder, encode_as_stored
 from ortho_recognition.recognition.learners.base import Key, Learner
 
 VIEWS_PER_BATCH = 16
@@ -36,7 +36,7 @@ class Encoded:
         """Each row's best-ranked label, as the papers score it, and whether the learner would have named it."""
         batches = (rows[start : start + 256] for start in range(0, len(rows), 256))
         answers = [answer for batch in batches for answer in learner.answer(self.features[batch])]
-        labels = [self.names.index(answer.best_guess or "") for answer in answers]
+        labels = [self.names.index(answer.best_guess) if answer.best_guess else -1 for answer in answers]
         return np.array(labels, int), np.array([answer.category is not None for answer in answers])
 
 
@@ -67,5 +67,5 @@ def _encode(dataset: Dataset, encoder: Encoder) -> tuple[Array, Array]:
     batches, owners = [], list[int]()
     while batch := list(islice(views, VIEWS_PER_BATCH)):
         owners += [index for index, _ in batch]
-        batches.append(encoder.encode([cloud for _, cloud in batch]))
+        batches.append(encode_as_stored(encoder, [cloud for _, cloud in batch]))
     return np.concatenate(batches), np.array(owners)

@@ -9,10 +9,11 @@ from urllib.parse import unquote
 from ortho_recognition.core.category import category_name
 from ortho_recognition.core.errors import unknown_choice
 from ortho_recognition.io.files.geometry import MESH_SUFFIXES, POINT_SUFFIXES
+from ortho_recognition.io.files.photos import MASK_ENDINGS, PHOTO_SUFFIXES
 
 MODELNET10 = "bathtub,bed,chair,desk,dresser,monitor,night_stand,sofa,table,toilet"
 WASHINGTON_NAME = re.compile(r"(?P<object>(?P<category>[a-z_]+?)_\d+)_\d+_\d+(\.pcd|_depthcrop\.png|_depth\.png)")
-WASHINGTON_COMPANION = re.compile(r"[a-z_]+(_\d+){3}(_crop\.png|_mask(crop)?\.png|_loc\.txt|\.png)")
+WASHINGTON_COMPANION = re.compile(r"[a-z_]+(_\d+){3}(_crop\.png|_mask(crop)?\.png|_loc\.txt)")
 SPLITS = {"train": "train", "val": "train", "validation": "train", "test": "test"}
 
 
@@ -42,9 +43,23 @@ def read_split_lists(root: Path) -> dict[str, str]:
 
 def items_of(files: list[Path], root: Path, listed_splits: dict[str, str]) -> list[Item]:
     objects = [file for file in files if _is_object(file, listed_splits)]
+    # Pictures beside meshes or clouds are their textures and previews.
+    objects = objects or [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES and not is_companion(file)]
     # Beside other folders, `train` is a category: a toy train.
     splits_on_top = all(file.relative_to(root).parts[0].lower() in SPLITS for file in objects if file.parent != root)
     return [_item(file, root, listed_splits.get(file.stem, ""), splits_on_top) for file in objects]
+
+
+def is_companion(file: Path) -> bool:
+    """Whether it is read along with an object's own file, as a mask is."""
+    name = file.name.lower()
+    is_washington_frame = name.endswith(".png") and file.with_name(f"{file.stem}_depth.png").is_file()
+    return name.endswith(MASK_ENDINGS) or is_washington_frame or bool(WASHINGTON_COMPANION.fullmatch(name))
+
+
+def scene_of(file: Path) -> str:
+    """Shared by the views of one run of Washington's turntable. Any other file is a scene of its own."""
+    return "_".join(re.findall(r"\d+", file.name)[:2]) if WASHINGTON_NAME.fullmatch(file.name.lower()) else str(file)
 
 
 def _is_object(file: Path, listed_splits: dict[str, str]) -> bool:

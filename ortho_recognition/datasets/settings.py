@@ -19,3 +19,7 @@ class DatasetSettings(Settings):
         choices=("auto", "m", "cm", "mm", "in", "none"),
     )
     views: int = setting(0, "Partial Kinect views to render of each mesh; 0 samples its whole surface once", (0, 500))
+    resting_views: int = setting(0, "Further views of each mesh, lying in the ways that it can come to rest", (0, 500))
+
+
+IMPORTED = {"views": 16, "resting_views": 32}  # what `memory import` renders of a mesh, unless told otherwise

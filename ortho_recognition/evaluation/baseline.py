@@ -28,7 +28,7 @@ def fitted_crop(objects: Sequence[ObjectCloud]) -> float:
 
 
 def clusters_in_depth(rgbd: RgbdImage, crop: float = CROP) -> list[Array]:
-    """Each object's (N, 3) voxel centres in the optical frame, largest first. Depth from `crop` metres on is dropped."""
+    """Each object's (N, 3) voxel centres in the optical frame, largest first. Depth past `crop` metres is dropped."""
     return _clusters(_voxels_of_depth(rgbd, crop))
 
 

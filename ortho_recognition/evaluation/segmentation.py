@@ -18,9 +18,9 @@ from ortho_recognition.perception.segmenter import Segmenter
 METHODS = ("ours", "unorganised", "baseline")
 
 
-def evaluate_segmentation(rgbd_images: Iterable[tuple[str, RgbdImage]]) -> Result:
+def evaluate_segmentation(rgbd_images: Iterable[tuple[str, RgbdImage]], segmenter: Segmenter) -> Result:
     """'unorganised' is ours on the same points, shuffled and without their image."""
-    segmenter, rows, pictures = Segmenter(), [], {}
+    rows, pictures = [], {}
     for name, rgbd in rgbd_images:
         frame, valid = rgbd.frame(), rgbd.depth > 0
         shuffled = np.random.default_rng(0).permutation(np.flatnonzero(valid))

@@ -4,16 +4,19 @@ import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array, yaw_rotation
+from ortho_recognition.core.cloud import CROP_SIDE
 
-CROP_SIDE = 64
+MARGIN = 0.04  # of the object's longer side, kept around it
+SLIGHT_ROLL = np.radians(10)  # under this the picture is not turned, which would blur it
 
 
 def upright_crop(
     image: Array, scale: int, cells: Array, grid_width: int, point: Array, up: Array
 ) -> tuple[Array, Array]:
-    """A square crop around flat grid indices, and its mask, turned so that `up` points up however the camera rolls.
+    """A crop around flat grid indices, and its mask, turned so that `up` points up however the camera rolls.
 
-    `point` is any point of the object; it and `up` are in the optical frame.
+    It has the image's own resolution, up to CROP_SIDE pixels a side. `point` is any point of the object; it and `up`
+    are in the optical frame.
     """
     rows, columns = np.divmod(cells, grid_width)
     top, left = rows.min(), columns.min()
@@ -21,17 +24,15 @@ def upright_crop(
     mask[rows - top, columns - left] = 255
 
     rising = up[:2] - up[2] * point[:2] / point[2]
-    turn = yaw_rotation(-np.arctan2(rising[0], -rising[1]) if np.hypot(*rising) > 0.1 else 0.0)[:2, :2]
-    turned = turn @ np.array([columns, rows], float)
-    low, high = turned.min(axis=1), turned.max(axis=1)
-    zoom = CROP_SIDE / (1.05 * (high - low).max() + 2)
-    shift = (CROP_SIDE - 1) / 2 - zoom * (low + high) / 2
-
-    # Drawn at twice the size and then averaged, since warping alone would alias a large object's print.
-    large = np.column_stack([2 * zoom * turn / scale, 2 * shift + 0.5])
-    crop = cv2.warpAffine(image, large, (2 * CROP_SIDE,) * 2, borderMode=cv2.BORDER_REPLICATE)
-    from_mask = np.column_stack([zoom * turn, shift + zoom * turn @ [left, top]])
-    return (
-        cv2.resize(crop, (CROP_SIDE,) * 2, interpolation=cv2.INTER_AREA),
-        cv2.warpAffine(mask, from_mask, (CROP_SIDE,) * 2) > 127,
-    )
+    roll = np.arctan2(rising[0], -rising[1])
+    turn = yaw_rotation(-roll if np.hypot(*rising) > 0.1 and abs(roll) > SLIGHT_ROLL else 0.0)[:2, :2]
+    turned = turn @ np.array([columns, rows], float) * scale
+    margin = np.ceil(MARGIN * np.ptp(turned, axis=1).max()) + scale
+    low, high = np.floor(turned.min(axis=1)) - margin, np.ceil(turned.max(axis=1)) + margin
+    size = (high - low + 1).astype(int)
+    crop = cv2.warpAffine(image, np.column_stack([turn, -low]), size, borderMode=cv2.BORDER_REPLICATE)
+    shown = cv2.warpAffine(mask, np.column_stack([scale * turn, scale * turn @ [left, top] - low]), size)
+    if size.max() > CROP_SIDE:
+        size = np.maximum(size * CROP_SIDE // size.max(), 1)
+        crop, shown = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (crop, shown))
+    return crop, shown > shown.max() // 2

@@ -24,7 +24,7 @@ DEFAULT_MODEL = "fusion"
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    model: str = setting(DEFAULT_MODEL, "The encoder and its learner", choices=MODEL_NAMES)
+    model: str = setting(DEFAULT_MODEL, f"One of {', '.join(MODEL_NAMES)}; or your own, as package.module:name")
     weights: str = setting("", "Folder of trained files; each one there replaces the shipped or downloaded one")
     pooling: str = setting(
         "concatenate", "How the three views' features become one", choices=("max", "average", "concatenate")

@@ -55,7 +55,8 @@ class Recognizer:
         for name in options.keys() - vars(ModelSettings()):
             raise unknown_choice("setting", name, vars(ModelSettings()))
         self.settings = ModelSettings(model=model, **options)
-        self.encoder, self._learner = build_encoder(self.settings), build_learner(self.settings)
+        self.encoder = build_encoder(self.settings)
+        self._learner = build_learner(self.settings, self.encoder)
         self.memory = Memory(memory)
         self._lock = threading.RLock()
         self._lessons = ActiveLessons(self.memory, self.encoder, self._learner, self.settings.budget)
@@ -243,7 +244,7 @@ class Recognizer:
     def warm_up(self) -> None:
         """Load the compiled loops now, rather than at the first question."""
         sample = ObjectCloud(np.random.default_rng(0).uniform(-0.05, 0.05, (200, 3)), up=(0, 0, 1))
-        features, spare = self.encode([sample]), build_learner(self.settings)
+        features, spare = self.encode([sample]), build_learner(self.settings, self.encoder)
         spare.add([Key("", b"")], features)
         spare.answer(features)
 

@@ -43,7 +43,7 @@ def rough_image(rng: Generator) -> RgbdImage:
     else:
         bodies, camera = scenes.clutter(int(rng.integers(2, 15)), rng), scenes.random_kinect(rng, steepest=steepest)
     rgbd = camera.shoot(
-        [_two_toned(body, rng) if rng.random() < 0.5 else body for body in bodies] + scenes.room(rng), rng
+        [two_toned(body, rng) if rng.random() < 0.5 else body for body in bodies] + scenes.room(rng), rng
     )
     height, width = rgbd.depth.shape
     blobs = cv2.resize(
@@ -75,7 +75,7 @@ def _banded(rgbd: RgbdImage, camera_pose: Array, rng: Generator) -> Array:
     return colors
 
 
-def _two_toned(body: Body, rng: Generator) -> Body:
+def two_toned(body: Body, rng: Generator) -> Body:
     """With its inside, its top and its handle, or one side or the upper part, in another colour."""
     mesh = body.mesh
     assert mesh.colors is not None

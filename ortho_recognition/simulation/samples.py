@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from ortho_recognition.core.cloud import MIN_POINTS, ObjectCloud
 from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body
@@ -19,11 +20,7 @@ COMMON_COLORS = np.array([(230, 230, 225), (230, 230, 225), (190, 35, 35), (40, 
 
 def generated_samples(instances: int, views: int, rng: Generator) -> Iterator[tuple[str, ObjectCloud]]:
     """Up to `views` views of each of `instances` objects of every category. A cloud's uuid names its object."""
-    objects = [
-        (f"{name} {number}", _varied(scenes.random_body(name, rng), rng))
-        for name in SHAPES
-        for number in range(instances)
-    ]
+    objects = [(f"{name} {number}", varied_body(name, rng)) for name in SHAPES for number in range(instances)]
     order = np.concatenate([rng.permutation(len(objects)) for _ in range(views)])
     for start in range(0, len(order), OBJECTS_PER_SCENE):
         names, bodies = zip(*(objects[index] for index in order[start : start + OBJECTS_PER_SCENE]), strict=True)
@@ -37,19 +34,25 @@ def segmented(bodies: list[Body], rng: Generator) -> dict[int, ObjectCloud]:
     """By index, those bodies that a random camera sees, in random light, and that come out as one segment each."""
     rgbd = scenes.random_kinect(rng).shoot(bodies + scenes.room(rng), rng)
     light = rng.uniform(0.65, 1.15) * rng.uniform(0.94, 1.06, 3)
-    frame = replace(rgbd, colors=(rgbd.colors * light.astype(np.float32)).clip(0, 255).astype(np.uint8)).frame()
+    return segments_of(replace(rgbd, colors=(rgbd.colors * light.astype(np.float32)).clip(0, 255).astype(np.uint8)))
+
+
+def segments_of(rgbd: RgbdImage, most_hidden: float = 0.3) -> dict[int, ObjectCloud]:
+    """By their label less one, the objects that come out as one segment each, with little of their outline hidden."""
+    frame = rgbd.frame()
     truth = rgbd.labels[:: frame.image_scale, :: frame.image_scale]
     sizes = np.bincount(truth.ravel())
     found = {}
     for segment in Segmenter().segment(frame).segments:
         votes = np.bincount(truth.flat[segment.cells])
         label = int(votes.argmax())
-        if label and votes[label] > max(0.4 * sizes[label], MIN_POINTS) and segment.signature.hidden < 0.3:
+        if label and votes[label] > max(0.4 * sizes[label], MIN_POINTS) and segment.signature.hidden < most_hidden:
             found[label - 1] = segment.cloud
     return found
 
 
-def _varied(body: Body, rng: Generator) -> Body:
+def varied_body(category: str, rng: Generator) -> Body:
+    body = scenes.random_body(category, rng)
     width, height = rng.uniform(0.9, 1.1, 2)
     mesh = Mesh(body.mesh.vertices * [width, width, height], body.mesh.faces, body.mesh.colors)
     # Unrelated things often share a colour, and a calibration must know that.

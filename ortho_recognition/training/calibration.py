@@ -1,113 +1,144 @@
-"""Fit every model's confidence and unknown rule, on generated objects only."""
+"""Fit what `fusion` decides by, and write the sample views to which every other model fits its unknown rule."""
 
-import dataclasses
-import json
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
-from scipy.optimize import minimize
+from tqdm import tqdm
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.datasets.features import Encoded
-from ortho_recognition.recognition.encoders.view_encoders import POOLINGS
-from ortho_recognition.recognition.learners.evidence import Calibration, Evidence
-from ortho_recognition.recognition.learners.familiarity import relative_distances
-from ortho_recognition.recognition.learners.local_ridge import LocalRidge
-from ortho_recognition.recognition.model_settings import MODEL_NAMES, ModelSettings
-from ortho_recognition.recognition.models import build_encoder
+from ortho_recognition.core.cloud import ObjectCloud
+from ortho_recognition.datasets.scene_objects import KnownView
+from ortho_recognition.recognition.encoders import looks
+from ortho_recognition.recognition.encoders.fusion import COLOR, IS_METRIC, PARTS, PICTURE, FusionEncoder
+from ortho_recognition.recognition.fusion_weights import FUSION_FILE, FusionWeights
+from ortho_recognition.recognition.learners.match_rule import BASES
+from ortho_recognition.recognition.learners.part_distances import bases, distances_to
+from ortho_recognition.recognition.unknown_rule import SAMPLE_VIEWS, write_sample_views
 from ortho_recognition.simulation.samples import generated_samples
+from ortho_recognition.training.episodes import INPUTS, Pool, episodes
+from ortho_recognition.training.fitting_views import Sources, fitting_views
+from ortho_recognition.training.match_fitting import cases_of, fit_rule
 
-EPISODES = 1200
-QUESTIONS = 16
-TWIN_QUESTIONS = 4
-UNTAUGHT_SHARE = 0.5  # with less, generated objects get wrong names far more often than they go without one
-COVERED = 0.9  # of a taught category's other objects, by the papers' models' reach
+NUISANCES = 160
+# The share of episodes with lessons from one pool and questions from another.
+EPISODE_SHARES = {
+    ("generated", "generated"): 0.17,
+    ("plain", "plain"): 0.17,
+    ("scans", "scans"): 0.22,
+    ("imported", "scans"): 0.09,
+    ("real", "real"): 0.17,
+    ("photos", "photos"): 0.08,
+    ("cad", "cad"): 0.1,
+}
+MISTAKEN_TWINS = 0.005  # share of pairs of different objects of one kind that pass for the same object
+SAMPLE_OBJECTS, SAMPLE_POINTS, SAMPLE_SIDE = 8, 400, 28
 
 
-def calibrate(instances: int, seed: int, output: Path) -> None:
+def calibrate(sources: Sources, generated: int, episode_count: int, seed: int, folder: Path) -> None:
     rng = np.random.default_rng(seed)
-    categories, clouds = zip(*generated_samples(instances, 4, rng), strict=True)
-    names, labels = np.unique(categories, return_inverse=True)
-    objects = np.unique([cloud.uuid or "" for cloud in clouds], return_inverse=True)[1]
-
-    def encoded(settings: ModelSettings) -> Encoded:
-        return Encoded(
-            build_encoder(settings).encode(clouds), labels, names.tolist(), np.full(len(labels), ""), objects
-        )
-
-    fitted: dict[str, dict[str, float]] = {"fusion": dataclasses.asdict(fit_fusion(encoded(ModelSettings()), rng))}
-    for model in MODEL_NAMES[1:]:
-        data = encoded(ModelSettings(model))
-        per_view = data.features.reshape(len(labels), 3, -1) if not model.startswith("den_") else None
-        fitted[model] = {
-            name: _reach(data if per_view is None else dataclasses.replace(data, features=pool(per_view)), rng)
-            for name, pool in POOLINGS.items()
-        }
-    rounded = {
-        model: {name: float(f"{value:.3g}") for name, value in values.items()} for model, values in fitted.items()
-    }
-    output.write_text(json.dumps(rounded, indent=2) + "\n")
+    encoder = FusionEncoder(None, np.zeros((1, looks.PICTURE_LENGTH), np.float32))
+    views = fitting_views(sources, generated, rng)
+    encoded = {name: encoded_pool(each, encoder, rng) for name, each in views.items()}
+    fit_fusion(encoded, episode_count, seed).write(folder / FUSION_FILE)
+    categories, clouds = zip(*generated_samples(min(generated, SAMPLE_OBJECTS), 1, rng), strict=True)
+    labels = np.unique(categories, return_inverse=True)[1]
+    write_sample_views(labels, [_shrunk(cloud, rng) for cloud in clouds], folder / SAMPLE_VIEWS)
 
 
-def episodes(data: Encoded, count: int, rng: Generator) -> Iterator[tuple[Array, Array]]:
-    """Rows to teach and rows to ask about: 1 to 12 categories, from 1 to 3 objects each, and other objects."""
-    for _ in range(count):
-        taught = rng.choice(len(data.names), rng.integers(1, 13), replace=False)
-        shown = [
-            rng.choice(np.unique(data.objects[data.labels == label]), rng.integers(1, 4), replace=False)
-            for label in taught
-        ]
-        views = rng.integers(1, 3)
-        lessons = np.concatenate(
-            [rng.permutation(np.flatnonzero(data.objects == one))[:views] for one in np.concatenate(shown)]
-        )
-        is_taught, unseen = np.isin(data.labels, taught), ~np.isin(np.arange(len(data.labels)), lessons)
-        chance = unseen * np.where(
-            is_taught, (1 - UNTAUGHT_SHARE) / is_taught.sum(), UNTAUGHT_SHARE / (~is_taught).sum()
-        )
-        yield lessons, rng.choice(len(chance), QUESTIONS, replace=False, p=chance / chance.sum())
+def encoded_pool(views: list[KnownView], encoder: FusionEncoder, rng: Generator) -> tuple[Pool, Array | None]:
+    """The views' features, and the scatter of each object's picture features about their own mean."""
+    clouds = [view.cloud for view in views if view.cloud]
+    kinds, objects = (np.unique(names, return_inverse=True)[1] for names in list(zip(*views, strict=True))[1:3])
+    features = np.concatenate([encoder.encode([cloud]) for cloud in tqdm(clouds, "encoding", disable=None)])
+    without_up = features.copy()
+    if features[0, IS_METRIC]:
+        without_up = encoder.encode([ObjectCloud(cloud.points) for cloud in clouds])
+        without_up[:, COLOR.start : PICTURE.stop] = features[:, COLOR.start : PICTURE.stop]
+    pool = Pool(features, without_up, kinds, objects)
+    if np.isnan(features[:, PICTURE]).any():
+        return pool, None
+    pictures = np.vstack([features[:, PICTURE], encoder.encode([_spoiled(cloud, rng) for cloud in clouds])[:, PICTURE]])
+    owners = np.tile(objects, 2)
+    offsets = pictures - np.array([pictures[owners == one].mean(axis=0) for one in range(owners.max() + 1)])[owners]
+    return pool, offsets.T @ offsets / len(offsets)
 
 
-def fit_fusion(data: Encoded, rng: Generator) -> Calibration:
-    """Maximum likelihood of the right category, or of none for an object that was never taught."""
-    start = Calibration(6.0, 1.0, 2.0, 1.3, 3.0, 8.0, 1.5, 3.0)
-    cases: list[tuple[Evidence, int]] = []
-    for lessons, questions in episodes(data, EPISODES, rng):
-        named, questions = _with_twins_named_apart(data, lessons, questions, rng)
-        named.teach(learner := LocalRidge(start), lessons)
-        for row in questions:
-            evidence, truth = learner.evidence(data.features[row]), named.names[named.labels[row]]
-            cases.append((evidence, evidence.names.index(truth) if truth in evidence.names else -1))
-
-    def loss(logarithms: Array) -> float:
-        trial = Calibration(*np.exp(logarithms))
-        chances = ((case.probabilities(trial), truth) for case, truth in cases)
-        return -float(
-            np.mean([np.log((each[truth] if truth >= 0 else 1 - each.sum()) + 1e-4) for each, truth in chances])
-        )
-
-    return Calibration(*np.exp(minimize(loss, np.log(dataclasses.astuple(start)), tol=1e-3).x).tolist())
+def fit_fusion(encoded: dict[str, tuple[Pool, Array | None]], episode_count: int, seed: int) -> FusionWeights:
+    rng, scatters = np.random.default_rng(seed), {name: each for name, (_, each) in encoded.items() if each is not None}
+    pools = {}
+    for name, (pool, _) in encoded.items():
+        # The rule must learn what distances are on objects that the steadying has never seen.
+        same_objects = ("scans", "imported") if name in ("scans", "imported") else (name,)
+        others = [scatter for other, scatter in scatters.items() if other not in same_objects]
+        pools[name] = _steadied(pool, _nuisances(others or list(scatters.values())))
+    shares = {pair: share for pair, share in EPISODE_SHARES.items() if pair[0] in pools}
+    cases = []
+    for (taught, asked), share in tqdm(shares.items(), "episodes", disable=None):
+        count = round(episode_count * share / sum(shares.values()))
+        cases += cases_of(episodes(pools[taught], pools[asked], count, rng))
+    rule = fit_rule(cases, episode_count, seed)
+    solid = [pool for pool in pools.values() if pool.features[0, IS_METRIC]]
+    return FusionWeights(_nuisances(list(scatters.values())), rule, _same_object_weights(solid, rng))
 
 
-def _with_twins_named_apart(data: Encoded, lessons: Array, questions: Array, rng: Generator) -> tuple[Encoded, Array]:
-    """People also name single products, such as two brands of can. So give one category's objects a name each."""
-    in_category = data.labels == data.labels[rng.choice(lessons)]
-    shown = in_category & np.isin(data.objects, data.objects[lessons])
-    labels = np.where(shown, len(data.names) + data.objects, data.labels)
-    names = data.names + [f"object {number}" for number in range(data.objects.max() + 1)]
-    again = rng.permutation(np.setdiff1d(np.flatnonzero(shown), lessons))[:TWIN_QUESTIONS]
-    return dataclasses.replace(data, labels=labels, names=names), np.concatenate(
-        [questions[~in_category[questions]], again]
-    )
+def _nuisances(scatters: list[Array]) -> Array:
+    """Whitens the directions of most scatter, down to the level of the rest."""
+    variances, directions = np.linalg.eigh(np.sum(scatters, axis=0))
+    variances, directions = variances[::-1] + variances.mean(), directions[:, ::-1]
+    taken = 1 - np.sqrt(variances[NUISANCES] / variances[:NUISANCES])
+    return (directions[:, :NUISANCES] * np.sqrt(taken)).T.astype(np.float32)
 
 
-def _reach(data: Encoded, rng: Generator) -> float:
-    gaps = [
-        next(relative_distances(data.features[[row]], data.features[own]))[0].min()
-        for lessons, questions in episodes(data, EPISODES, rng)
-        for row in questions
-        if len(own := lessons[data.labels[lessons] == data.labels[row]])
-    ]
-    return float(np.quantile(gaps, COVERED))
+def _steadied(pool: Pool, nuisances: Array) -> Pool:
+    features, without_up = pool.features.copy(), pool.without_up.copy()
+    features[:, PICTURE] = without_up[:, PICTURE] = [looks.steadied(row, nuisances) for row in features[:, PICTURE]]
+    return replace(pool, features=features, without_up=without_up)
+
+
+def _same_object_weights(pools: list[Pool], rng: Generator) -> Array:
+    """(bases, parts). Parts count against their usual distance within one object; few twins then come under 1."""
+    found: list[tuple[Array, Array, Array]] = []
+    for pool in pools:
+        for row in rng.permutation(len(pool.kinds))[:300]:
+            rows = np.setdiff1d(np.flatnonzero(pool.kinds == pool.kinds[row]), row)[:60]
+            for shown in INPUTS.values():
+                query, others = shown(pool, np.array([row]))[0], shown(pool, rows)
+                basis = bases(query, others, np.arange(len(rows)))
+                found.append((basis, distances_to(query, others), pool.objects[rows] == pool.objects[row]))
+    basis, distances, same = map(np.concatenate, zip(*found, strict=True))
+    weights = np.zeros((len(BASES), len(PARTS)))
+    for index in range(len(BASES)):
+        own, twins = (np.nan_to_num(distances[(basis == index) & which]) for which in (same, ~same))
+        usual = np.median(own, axis=0)
+        weights[index] = np.divide(1, usual, where=usual > 0, out=np.zeros(len(PARTS)))
+        weights[index] /= np.quantile(twins @ weights[index], MISTAKEN_TWINS)
+    return weights
+
+
+def _spoiled(cloud: ObjectCloud, rng: Generator) -> ObjectCloud:
+    """Its picture turned, seen from farther off, and perhaps partly hidden."""
+    assert cloud.crop is not None and cloud.mask is not None
+    crop, mask = looks.turned(cloud.crop, cloud.mask, rng.uniform(0, 360) if rng.random() < 0.5 else 0)
+    side = min(int(rng.uniform(35, 160)), len(mask))
+    crop, mask = _resized(crop, mask, side)
+    rows, columns = np.nonzero(mask)
+    across = np.column_stack([rows, columns]) @ rng.normal(size=2)
+    hidden = across > np.quantile(across, min(rng.uniform(0.6, 1.4), 1))
+    mask[rows[hidden], columns[hidden]] = False
+    return ObjectCloud(np.zeros((0, 3)), crop=crop, mask=mask)
+
+
+def _shrunk(cloud: ObjectCloud, rng: Generator) -> ObjectCloud:
+    assert cloud.colors is not None and cloud.crop is not None and cloud.mask is not None
+    rows = np.sort(rng.permutation(len(cloud.points))[:SAMPLE_POINTS])
+    crop, mask = _resized(cloud.crop, cloud.mask, SAMPLE_SIDE)
+    return ObjectCloud(cloud.points[rows], cloud.colors[rows], cloud.up, origin=cloud.origin, crop=crop, mask=mask)
+
+
+def _resized(crop: Array, mask: Array, side: int) -> tuple[Array, Array]:
+    size = [max(side * length // max(mask.shape), 1) for length in mask.shape[::-1]]
+    shown = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(crop, size, interpolation=cv2.INTER_AREA), shown >= shown.max() / 2

@@ -74,7 +74,7 @@ def test_a_stored_cloud_comes_back_whole(file):
     memory = Memory(file)
     stored = memory.cloud(memory.lessons("mug")[0].digest)
     assert stored.arrays().keys() == MUG.arrays().keys() == {"points", "colors", "up", "origin", "crop", "mask"}
-    assert all(np.array_equal(value, MUG.arrays()[name]) for name, value in stored.arrays().items())
+    assert all(np.array_equal(value, MUG.as_stored().arrays()[name]) for name, value in stored.arrays().items())
 
 
 def test_a_failed_edit_is_rolled_back_in_the_model_too(file):
@@ -121,7 +121,7 @@ def test_a_part_is_known_from_its_mesh_before_it_is_seen(suffix, file, tmp_path)
     vertices = teapot.mesh.vertices[:, [0, 2, 1]] * [1, 1, -1] if suffix == "glb" else teapot.mesh.vertices
     trimesh.Trimesh(1000 * vertices, teapot.mesh.faces).export(mesh := tmp_path / f"Teapot.{suffix}")
     assert "--units" in refusal("memory", "import", mesh, "--memory", file)
-    assert ortho_json("memory", "import", mesh, "--units", "mm", "--memory", file)["lessons"] == 16
+    assert ortho_json("memory", "import", mesh, "--units", "mm", "--memory", file)["lessons"] == 48
     assert Recognizer(file).ask(Segmenter().segment(shoot([teapot]).frame()).objects[0]).category == "teapot"
 
 

@@ -6,7 +6,7 @@ import pytest
 from helpers import KINDS, eventually, views
 
 from ortho_recognition import ObjectCloud, OrthoError, Recognizer
-from ortho_recognition.core.weight_files import MOBILENET, pretrained_file
+from ortho_recognition.core.weight_files import MOBILENET, SHIPPED, pretrained_file
 from ortho_recognition.recognition.model_settings import MODEL_NAMES
 
 OFFLINE_MODELS = [model for model in MODEL_NAMES if model != "den_vgg16"]  # whose weights are half a gigabyte
@@ -133,3 +133,15 @@ def test_the_core_needs_neither_ros_nor_pytorch():
         "print(len(Pipeline(Recognizer()).process(lineup(['mug', 'can'], 0, 1)[0].frame())))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "2\n"
+
+
+def test_retrained_weights_get_an_unknown_threshold_of_their_own(tmp_path):
+    from safetensors import safe_open
+    from safetensors.numpy import load_file, save_file
+
+    tensors = load_file(SHIPPED / "vae.safetensors")
+    tensors["code.bias"] = tensors["code.bias"] + 30  # every code is now near every other, for its length
+    save_file(tensors, tmp_path / "vae.safetensors", safe_open(SHIPPED / "vae.safetensors", "numpy").metadata())
+    recognizer = Recognizer(model="vae", weights=tmp_path)
+    recognizer.teach(views("bottle", 3), "bottle")
+    assert [recognizer.ask(views(kind, 1, seed=1)[0]).category for kind in ("bottle", "plate")] == ["bottle", None]

@@ -5,7 +5,7 @@ import io
 import json
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,15 @@ import numpy as np
 from ortho_recognition.core.arrays import Array, as_floats
 from ortho_recognition.core.errors import InputError, unknown_choice
 from ortho_recognition.core.limits import require_file_size, require_frame_size
-from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.core.mesh import Mesh, joined
 from ortho_recognition.io.files.pcd import read_pcd
+from ortho_recognition.io.files.textures import baked
 
 POINT_SUFFIXES = (".pcd", ".npy", ".xyz", ".txt")
 MESH_SUFFIXES = (".ply", ".off", ".stl", ".obj", ".glb")
+UNPAINTED = (180, 180, 180)
+TRIMESH_GREYS = ([102, 102, 102], [100, 100, 100])  # of a material that has no colour
+GAMMA = 2.2  # glTF gives a plain colour in linear light
 GLTF_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 
@@ -79,17 +83,31 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
     if not meshes:
         colors = np.asarray(getattr(parts[0], "colors", ()))
         return Points(np.array(parts[0].vertices), colors[:, :3].astype(np.uint8) if len(colors) else None)
-    for mesh in meshes:
-        if mesh.visual.kind == "texture":
-            mesh.visual = mesh.visual.to_color()
-    whole: Any = trimesh.util.concatenate(meshes)
-    if not np.isfinite(whole.vertices).all() or not 0 <= whole.faces.min() <= whole.faces.max() < len(whole.vertices):
-        raise InputError("its faces name vertices that are missing or not finite")
-    if not whole.area > 0:
+    for part in meshes:
+        if not np.isfinite(part.vertices).all() or not 0 <= part.faces.min() <= part.faces.max() < len(part.vertices):
+            raise InputError("its faces name vertices that are missing or not finite")
+    if not sum(part.area for part in meshes) > 0:
         raise InputError("its faces have no area")
-    face_colors = np.array(whole.visual.face_colors[:, :3]) if whole.visual.defined else None
-    mesh = Mesh(np.array(whole.vertices), np.array(whole.faces), face_colors)
+    colored = [_colored(part) for part in meshes]
+    if any(part.colors is not None for part in colored):
+        colored = [part if part.colors is not None else part.painted(UNPAINTED) for part in colored]
+    mesh = joined(*colored)
     return mesh.moved(rotation=GLTF_TO_Z_UP) if kind == "glb" else mesh
+
+
+def _colored(part: Any) -> Mesh:
+    """One of trimesh's meshes, in the colours of its texture, its material, or its faces or vertices."""
+    mesh, visual = Mesh(np.array(part.vertices), np.array(part.faces)), part.visual
+    if visual.kind != "texture":
+        return replace(mesh, colors=np.array(visual.face_colors[:, :3])) if visual.defined else mesh
+    image = getattr(visual.material, "baseColorTexture", None) or getattr(visual.material, "image", None)
+    # trimesh stands in a 2x2 grey picture for one that is missing.
+    if image is not None and image.size != (2, 2) and visual.uv is not None:
+        require_frame_size(image.width * image.height)
+        return baked(mesh, np.array(visual.uv), np.array(image.convert("RGB")))
+    if (linear := getattr(visual.material, "baseColorFactor", None)) is not None:
+        return mesh.painted(255 * (linear[:3] / 255) ** (1 / GAMMA))
+    return mesh if (color := visual.material.main_color[:3]).tolist() in TRIMESH_GREYS else mesh.painted(color)
 
 
 def _declared_counts(kind: str, content: bytes) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""The cropped images of the Washington RGB-D Object Dataset."""
+"""The views of the Washington RGB-D Object Dataset."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
+from ortho_recognition.io.files.pcd import read_pcd
 from ortho_recognition.io.messages.images import read_image
 from ortho_recognition.perception.frame import Frame
 
@@ -33,7 +34,17 @@ def read_crop(depth_file: Path) -> ObjectCloud:
         depth = np.where(mask & (np.abs(depth - np.median(seen)) < deepest), depth, 0)
     # The corner counts from 1, as in MATLAB.
     K = np.array([[FOCAL, 0, CENTRE[0] - left], [0, FOCAL, CENTRE[1] - top], [0, 0, 1]])
-    frame = Frame.from_depth(depth * mask, K, colors)
+    return _whole_view(Frame.from_depth(depth * mask, K, colors))
+
+
+def _whole_view(frame: Frame) -> ObjectCloud:
     cloud = frame.cut_out(np.flatnonzero(frame.grid[..., 2]), np.array([0.0, -1.0, 0.0]))
     cloud.up = None  # the camera's pitch is not recorded
     return cloud
+
+
+def read_cloud(file: Path) -> ObjectCloud:
+    """From a view's PCD file, whose x is right, y forward and z up in the image."""
+    points, colors = read_pcd(file)
+    frame = Frame.from_points(points, colors)
+    return _whole_view(frame) if frame.grid.any() else ObjectCloud(points.reshape(-1, 3))

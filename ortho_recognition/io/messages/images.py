@@ -3,12 +3,14 @@
 import io
 import struct
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.errors import InputError, unknown_choice
@@ -24,6 +26,8 @@ COLOR_ENCODINGS = {
     "bgra8": (4, cv2.COLOR_BGRA2RGB),
     "mono8": (1, cv2.COLOR_GRAY2RGB),
 }
+PHOTO_SIDE = 1024
+JPEG_SHRINK = 4  # a JPEG decodes at a fraction of its size, so a phone's 50 million pixels cost little
 COMPRESSED_DEPTH_HEADER = struct.Struct("<iff")
 
 
@@ -50,6 +54,14 @@ def decode_color(message: Any) -> Array:
 def read_image(path: Path, color: bool = False) -> Array:
     """A PNG or JPEG file: as RGB, or with its one channel as stored."""
     return _decompress(read_whole(path), str(path), color)
+
+
+def decode_photo(data: bytes, name: str) -> Array:
+    """A PNG or JPEG as RGBA, turned upright as its EXIF data says, and shrunk to at most PHOTO_SIDE pixels a side."""
+    with _opened(data, name) as image:
+        require_frame_size(image.width * image.height // (1 if image.format == "PNG" else JPEG_SHRINK**2))
+        image.thumbnail((PHOTO_SIDE, PHOTO_SIDE))
+        return np.array(ImageOps.exif_transpose(image).convert("RGBA"))
 
 
 def encode_image(rgb: Array, suffix: str) -> bytes:
@@ -86,18 +98,24 @@ def _decompress_depth(format_name: str, data: bytes) -> Array:
 
 
 def _decompress(data: bytes, name: str, color: bool) -> Array:
+    with _opened(data, name) as image:
+        require_frame_size(image.width * image.height)
+        pixels = np.array(image.convert("RGB") if color else image)
+    if not color and pixels.ndim != 2:
+        raise InputError(f"{name} has {pixels.shape[2]} channels, but depth and labels have one")
+    return pixels
+
+
+@contextmanager
+def _opened(data: bytes, name: str) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             image = Image.open(io.BytesIO(data), formats=["PNG", "JPEG"])
-        require_frame_size(image.width * image.height)
-        pixels = np.array(image.convert("RGB") if color else image)
+        yield image
     except InputError:
         raise
     except UnidentifiedImageError as error:
         raise InputError(f"{name} is not a readable PNG or JPEG") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{name} is not a readable PNG or JPEG: {error}") from error
-    if not color and pixels.ndim != 2:
-        raise InputError(f"{name} has {pixels.shape[2]} channels, but depth and labels have one")
-    return pixels

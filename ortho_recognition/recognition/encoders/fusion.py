@@ -1,69 +1,88 @@
-"""The default encoder: shape, metric size, colour and a picture, whichever an object has."""
+"""The default encoder: shape, size, colour and a picture, whichever an object has."""
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array, unit
 from ortho_recognition.core.cloud import ObjectCloud
-from ortho_recognition.core.weight_files import fingerprint
-from ortho_recognition.recognition.encoders import shape
+from ortho_recognition.core.weight_files import DINOV2, MOBILENET, fingerprint, pretrained_file
+from ortho_recognition.recognition.encoders import form, looks, shape
 from ortho_recognition.recognition.encoders.backbones import mobilenet
 from ortho_recognition.recognition.views.object_frame import align
 from ortho_recognition.recognition.views.projection import draw_views
 from ortho_recognition.runtime.threads import one_blas_thread
 
-IMAGE_SIZE = 64
+VIEW_SIZE = 64
 STAGES, CHANNELS = 5, 96  # MobileNetV2's middle layers suit small, plain images better than its last
-HUES, GREYS = 12, 4
-# The squared distance between two rows is the sum over their parts. A part that an object lacks is NaN.
-SHAPE = slice(0, shape.SHAPE_LENGTH + 3 * CHANNELS)
-SIZE = slice(SHAPE.stop, SHAPE.stop + 3)
-COLOR = slice(SIZE.stop, SIZE.stop + HUES + GREYS)
-PICTURE = slice(COLOR.stop, COLOR.stop + CHANNELS)
-VIEWS_WEIGHT, COLOR_WEIGHT, PICTURE_WEIGHT = 0.9, 0.4, 0.45
-SIZE_WEIGHTS = np.array([0.9, 0.47, 0.87])  # on the logarithms of length, width and height
+VIEWS_WEIGHT = 0.9
+BOX_WEIGHTS = np.array([0.9, 0.47, 0.87])  # on the logarithms of length, width and height
 SIZE_NOISE = 0.01  # metres
+
+# A row of features is these parts, then the flags. A part that an object lacks is NaN.
+LENGTHS = {
+    "shape": shape.SHAPE_LENGTH + 3 * CHANNELS,  # as it stands
+    "box": 3,  # as it stands
+    "sides": 3,  # of the box, sorted
+    "spans": form.SPANS_LENGTH,
+    "form": form.FORM_LENGTH,
+    "color": looks.COLOR_LENGTH,
+    "picture": looks.PICTURE_LENGTH,
+}
+PARTS = {name: slice(end - LENGTHS[name], end) for name, end in zip(LENGTHS, accumulate(LENGTHS.values()), strict=True)}
+SHAPE, BOX, SIDES, SPANS, FORM, COLOR, PICTURE = PARTS.values()
+HAS_POINTS, HAS_UP, IS_METRIC, ROW_LENGTH = range(PICTURE.stop, PICTURE.stop + 4)
+GROUPS = {"shape": (SHAPE, FORM), "size": (BOX, SIDES, SPANS), "color": (COLOR,), "picture": (PICTURE,)}
 
 
 class FusionEncoder:
-    def __init__(self, weights: Path) -> None:
-        self.key = f"fusion2 {fingerprint(weights)}"
-        self._on_views, self._on_pictures = mobilenet(weights, 1, STAGES), mobilenet(weights, 3, STAGES)
+    """`nuisances` are as `looks.steadied` takes them."""
+
+    takes_photos = True
+
+    def __init__(self, weights: Path | None, nuisances: Array) -> None:
+        for_views, for_pictures = pretrained_file(MOBILENET, weights), pretrained_file(DINOV2, weights)
+        self.key = f"fusion3 {fingerprint(for_views)} {fingerprint(for_pictures)} {fingerprint(nuisances)}"
+        self._on_views, self._on_pictures = mobilenet(for_views, 1, STAGES), looks.PictureEncoder(for_pictures)
+        self._nuisances = nuisances
 
     @one_blas_thread
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
-        features = np.full((len(clouds), PICTURE.stop), np.nan, np.float32)
-        views, pictures = [], {}
-        for row, cloud in enumerate(clouds):
-            aligned = align(cloud)
-            views.append(draw_views(aligned.points, IMAGE_SIZE))
-            features[row, : shape.SHAPE_LENGTH] = shape.describe_shape(aligned.points)
-            if cloud.metric:
-                length_first = np.append(np.sort(aligned.size[:2])[::-1], aligned.size[2])
-                features[row, SIZE] = SIZE_WEIGHTS * np.log(length_first + SIZE_NOISE)
-            if cloud.colors is not None:
-                features[row, COLOR] = COLOR_WEIGHT * _color_histogram(cloud.colors)
-            if cloud.crop is not None and cloud.mask is not None:
-                pictures[row] = _on_grey(cloud.crop, cloud.mask)
-        seen = self._on_views(np.concatenate(views)[:, None]).mean(axis=(2, 3))
-        features[:, shape.SHAPE_LENGTH : SHAPE.stop] = VIEWS_WEIGHT * unit(seen.reshape(len(clouds), -1))
-        if pictures:
-            looks = self._on_pictures(np.stack(list(pictures.values()))).mean(axis=(2, 3))
-            features[list(pictures), PICTURE] = PICTURE_WEIGHT * unit(looks)
-        return features
+        features = np.full((len(clouds), ROW_LENGTH), np.nan, np.float32)
+        for row, cloud in zip(features, clouds, strict=True):
+            has_points = not cloud.is_photo
+            row[HAS_POINTS:] = has_points, cloud.up is not None, has_points and cloud.metric
+            if has_points:
+                self._describe_points(row, cloud)
+            if cloud.crop is not None and cloud.mask is not None and cloud.mask.any():
+                row[COLOR] = looks.color_histogram(looks.inner_pixels(cloud.crop, cloud.mask))
+                row[PICTURE] = looks.steadied(self._on_pictures(cloud.crop, cloud.mask), self._nuisances)
+            elif cloud.colors is not None:
+                row[COLOR] = looks.color_histogram(cloud.colors)
+        # Half precision loses nothing that matters, and lets the memory keep them in half the space.
+        return features.astype(np.float16).astype(np.float32)
+
+    def _describe_points(self, row: Array, cloud: ObjectCloud) -> None:
+        aligned = align(cloud)
+        surface = shape.surface_of(aligned.points)
+        seen = self._on_views(draw_views(aligned.points, VIEW_SIZE)[:, None]).mean(axis=(2, 3))
+        row[SHAPE] = np.append(shape.describe_shape(aligned.points, surface), VIEWS_WEIGHT * unit(seen.ravel()))
+        row[FORM] = form.describe_form(surface.points, surface.normals)
+        if cloud.metric:
+            length_first = np.append(np.sort(aligned.size[:2])[::-1], aligned.size[2])
+            row[BOX] = BOX_WEIGHTS * np.log(length_first + SIZE_NOISE)
+            row[SIDES] = np.log(np.sort(aligned.size) + SIZE_NOISE)
+            row[SPANS] = np.log(form.spans(cloud.points) + SIZE_NOISE)
 
 
-def without(features: Array, parts: Sequence[str]) -> Array:
-    """As if no object had these of "shape", "size" and "color". For ablations."""
+def without(features: Array, groups: Sequence[str]) -> Array:
+    """As if these GROUPS had not been measured. The flags stay, so the objects are judged as before in all else."""
     features = features.copy()
-    for part in parts:
-        features[:, {"shape": SHAPE, "size": SIZE, "color": slice(COLOR.start, None)}[part]] = (
-            0 if part == "shape" else np.nan
-        )
+    for part in (part for group in groups for part in GROUPS[group]):
+        features[..., part] = np.nan
     return features
 
 
@@ -72,25 +91,3 @@ def shape_symmetries() -> Array:
     """(8, length of SHAPE) permutations. A quarter turn swaps the front view's features with the side view's."""
     views = shape.SHAPE_LENGTH + np.arange(3 * CHANNELS).reshape(3, CHANNELS)
     return np.hstack([shape.symmetries(), [views.ravel()] * 4 + [views[[0, 2, 1]].ravel()] * 4])
-
-
-def _color_histogram(colors: Array) -> Array:
-    """Square roots of the shares of each hue and each grey. Hue holds up under changing light."""
-    hue, saturation, value = cv2.cvtColor(colors[None], cv2.COLOR_RGB2HSV_FULL)[0].T.astype(np.float32) / 256
-    # The hue of a pale or a dark pixel is noise.
-    vivid = np.clip((saturation - 0.12) / 0.25, 0, 1) * np.clip(value / 0.25, 0, 1)
-    shares = [_soft_counts(hue * HUES, vivid, HUES), _soft_counts(value * (GREYS - 1), 1 - vivid, GREYS)]
-    return np.sqrt(np.concatenate(shares) / len(colors))
-
-
-def _soft_counts(places: Array, weights: Array, bins: int) -> Array:
-    lower = places.astype(int)
-    upper_share = (places - lower) * weights
-    return np.bincount(lower, weights - upper_share, bins) + np.bincount((lower + 1) % bins, upper_share, bins)
-
-
-def _on_grey(crop: Array, mask: Array) -> Array:
-    """Channels first, without the table behind the object."""
-    kept = cv2.dilate(mask.astype(np.uint8), np.ones((3, 3), np.uint8))[..., None]
-    picture = np.where(kept, crop, np.uint8(128))
-    return cv2.resize(picture, (IMAGE_SIZE, IMAGE_SIZE), interpolation=cv2.INTER_AREA).transpose(2, 0, 1)

@@ -6,6 +6,7 @@ permutes the descriptor (see `symmetries`), so a learner can try them all withou
 
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,13 +46,28 @@ WEIGHTS = {
 SHAPE_LENGTH = sum(int(np.prod(shape)) for shape in SHAPES.values())
 
 
-def describe_shape(points: Array) -> Array:
+class Surface(NamedTuple):
+    """A sample of an object's points, and what `_neighbourhoods` gives for each."""
+
+    points: Array
+    weights: Array
+    normals: Array
+    tangents: Array
+    inward: Array
+
+
+def surface_of(points: Array) -> Surface:
     """From an aligned object's (N, 3) float32 points."""
     few = np.ascontiguousarray(points[np.linspace(0, len(points) - 1, min(len(points), MAX_POINTS)).astype(int)])
-    extent = np.abs(points).max(axis=0)
-    few = few[np.argsort(few[:, extent.argmax()], kind="stable")]
+    longest = int(np.abs(points).max(axis=0).argmax())
+    few = few[np.argsort(few[:, longest], kind="stable")]
     radius = max(NEIGHBOURHOOD, 2 * point_spacing(few))
-    weights, normals, tangents, inward = _neighbourhoods(np.ascontiguousarray(few.T), int(extent.argmax()), radius)
+    return Surface(few, *_neighbourhoods(np.ascontiguousarray(few.T), longest, radius))
+
+
+def describe_shape(points: Array, surface: Surface) -> Array:
+    few, weights, normals, tangents, inward = surface
+    extent = np.abs(points).max(axis=0)
     stretched = few / np.maximum(extent, 0.1)
     rings, around = _about_the_axis(few, stretched, normals)
     tilt = np.arccos(np.sqrt(normals[:, 2:3].clip(0, 1))) * np.float32(8 / np.pi)

@@ -1,25 +1,15 @@
 """Whether an object is near enough to a category's lessons to be named at all."""
 
-import json
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.core.weight_files import SHIPPED
 
-CALIBRATION_FILE = SHIPPED / "calibration.json"
 NEAREST_LESSONS = 12
 SPREAD_TOLERANCE = 1.6  # times the usual squared distance from a lesson to its category's next
 STEEPNESS = 4.0
-
-
-@cache
-def calibration() -> dict[str, Any]:
-    """What `ortho train calibration` fitted on generated objects."""
-    return dict(json.loads(CALIBRATION_FILE.read_text()))
 
 
 def squared_distances(offsets: Array) -> tuple[Array, Array]:
@@ -34,12 +24,12 @@ def spread(between: Array) -> float:
     return float(np.sort(np.partition(between, 1, axis=1)[:, 1])[len(between) // 2]) if len(between) > 2 else 0.0
 
 
-def strangeness(nearest: Any, spreads: Any, reach: float) -> Any:
+def strangeness(nearest: Any, spreads: Any, tolerance: float) -> Any:
     """The log of the squared distance to a category's nearest lesson, over what the category tolerates.
 
-    That is `reach`, or more where the category's own lessons lie far apart, as chairs do.
+    That is `tolerance`, or more where the category's own lessons lie far apart, as chairs do.
     """
-    return np.log((nearest + 1e-9) / np.maximum(reach, SPREAD_TOLERANCE * spreads))
+    return np.log((nearest + 1e-9) / np.maximum(tolerance, SPREAD_TOLERANCE * spreads))
 
 
 def relative_distances(queries: Array, lessons: Array) -> Iterator[tuple[Array, Array]]:
@@ -49,9 +39,9 @@ def relative_distances(queries: Array, lessons: Array) -> Iterator[tuple[Array, 
         yield squared_distances((lessons[nearest] - query) / (np.linalg.norm(query) + 1e-9))
 
 
-def familiarities(queries: Array, lessons: Array, reach: float) -> Array:
+def familiarities(queries: Array, lessons: Array, tolerance: float) -> Array:
     """The unknown rule of the papers' models, which on their own name everything: from 1 for a lesson itself to 0."""
     nearest, spreads = np.array(
         [(own.min(), spread(between)) for own, between in relative_distances(queries, lessons)]
     ).T
-    return 1 / (1 + np.exp(STEEPNESS * strangeness(nearest, spreads, reach)))
+    return 1 / (1 + np.exp(STEEPNESS * strangeness(nearest, spreads, tolerance)))

@@ -11,11 +11,11 @@ from ortho_recognition.recognition.learners.familiarity import NEAREST_LESSONS, 
 
 
 class NearestNeighbours(Learner):
-    def __init__(self, distance: str, k: int, reach: float) -> None:
+    def __init__(self, distance: str, k: int, tolerance: float) -> None:
         super().__init__()
         if distance not in DISTANCES:
             raise unknown_choice("distance", distance, DISTANCES)
-        self._distance, self._k, self._reach = distance, k, reach
+        self._distance, self._k, self._tolerance = distance, k, tolerance
 
     def answer(self, features: Array) -> list[Answer]:
         if not self.keys:
@@ -31,7 +31,7 @@ class NearestNeighbours(Learner):
         names, labels = np.unique([self.keys[row].category for row in rows], return_inverse=True)
         votes = tally(labels[None], len(names))[0]
         alike = [row for row in nearby if self.keys[row].category == names[votes.argmax()]]
-        [known] = familiarities(features[None], self.table()[alike], self._reach)
+        [known] = familiarities(features[None], self.table()[alike], self._tolerance)
         return Answer.from_scores(dict(zip(names.tolist(), known * votes / votes.sum(), strict=True)))
 
 

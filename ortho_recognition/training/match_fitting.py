@@ -1,0 +1,98 @@
+"""Fit the match rule: maximum likelihood of the right name, or of none for what was never taught."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tqdm import trange
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.recognition.encoders.fusion import PARTS
+from ortho_recognition.recognition.learners.base import Key
+from ortho_recognition.recognition.learners.fusion_learner import FusionLearner
+from ortho_recognition.recognition.learners.match_rule import BASES, Evidence, lesson_odds
+from ortho_recognition.training.episodes import Episode
+
+BATCH = 384
+HIDDEN = (40, 20)
+POSITIVE = ("usual", "from_nearness", "from_first", "from_second", "straight")
+STRAY_ANSWERS = 1e-3  # a share that no rule could get right, so that they do not blunt it for all the rest
+
+
+class Case(NamedTuple):
+    """One question. `right` is true for the lessons that have its name."""
+
+    evidence: Evidence
+    right: Array
+
+
+def cases_of(episodes: Iterable[Episode]) -> list[Case]:
+    cases = []
+    for episode in episodes:
+        learner = FusionLearner({}, np.zeros(0))
+        learner.add([Key(name, row.to_bytes(4)) for row, name in enumerate(episode.names)], episode.lessons)
+        for question, answer in zip(episode.questions, episode.answers, strict=True):
+            _, names, evidence = learner.evidence(question)
+            right = np.array([name == answer for name in names])
+            # A taught name with no lesson nearby is beyond any rule.
+            if names and (right.any() or answer is None):
+                cases.append(Case(Evidence(evidence.bases, *(a.astype(np.float32) for a in evidence[1:])), right))
+    return cases
+
+
+def fit_rule(cases: list[Case], steps: int, seed: int) -> dict[str, Array]:
+    rng, columns = np.random.default_rng(seed), zip(*(case.evidence for case in cases), strict=True)
+    everything = Evidence(*(torch.from_numpy(np.concatenate(column)) for column in columns))
+    right = torch.from_numpy(np.concatenate([case.right for case in cases]))
+    sizes = np.array([len(case.right) for case in cases])
+    starts, is_untaught = np.cumsum(sizes) - sizes, torch.tensor([not case.right.any() for case in cases])
+    raw = _starting_point(everything, right, rng)
+    optimizer = torch.optim.Adam(raw.values())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.03, total_steps=steps, pct_start=0.1)
+    for _ in trange(steps, desc="match rule", disable=None):
+        batch = rng.integers(len(cases), size=BATCH)
+        owners = np.repeat(np.arange(BATCH), sizes[batch])
+        rows = np.arange(len(owners)) + (starts[batch] - np.cumsum(sizes[batch]) + sizes[batch])[owners]
+        odds = lesson_odds(Evidence(*(column[rows] for column in everything)), _constrained(raw), torch)
+        total, wanted = (
+            torch.zeros(BATCH, dtype=odds.dtype).index_add(0, torch.from_numpy(owners), each)
+            for each in (odds, odds * right[rows])
+        )
+        loss = -torch.log((wanted + is_untaught[batch]) / (1 + total) + STRAY_ANSWERS).mean()
+        optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(raw.values(), 1.0)
+        optimizer.step()
+        schedule.step()
+    return {name: values.detach().numpy() for name, values in _constrained(raw).items()}
+
+
+def _starting_point(evidence: Evidence, right: torch.Tensor, rng: np.random.Generator) -> dict[str, torch.Tensor]:
+    """A part's usual distance is that from a question to a lesson of its name."""
+    usual = [
+        float(torch.median(torch.cat([distances[right & (compared > 0)], torch.ones(1)]))) + 1e-4
+        for distances, compared in zip(evidence.distances.T, evidence.compared.T, strict=True)
+    ]
+    first, second = HIDDEN
+    parts, clues = len(PARTS), evidence.clues.shape[1]
+    values = {
+        "usual": np.log(usual),
+        "from_nearness": rng.normal(-2.2, 1, (parts, first)),
+        "from_variation": rng.normal(0, 0.1, (parts, first)),
+        "from_compared": rng.normal(0, 0.1, (parts, first)),
+        "from_clues": rng.normal(0, 0.3, (clues, first)),
+        "from_basis": np.tile(rng.normal(0, 0.7, first), (len(BASES), 1)),
+        "from_first": rng.normal(-3.5, 1, (first, second)),
+        "second_bias": np.tile(rng.normal(0, 0.7, second), (len(BASES), 1)),
+        "from_second": np.full(second, -1.5),
+        "straight": np.full(parts, -2.0),
+        "straight_clues": np.tile([3.0, 2.0, -1.0], (len(BASES), 1)),
+        "prior": np.zeros(len(BASES)),
+    }
+    return {name: torch.tensor(each, dtype=torch.float32, requires_grad=True) for name, each in values.items()}
+
+
+def _constrained(raw: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """Positive weights mean that a greater distance can never make a match likelier."""
+    return {name: values.exp() if name in POSITIVE else values for name, values in raw.items()}

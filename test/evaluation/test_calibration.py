@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import torch
+from helpers import KINDS, ortho_json, views
+
+from ortho_recognition import Recognizer
+from ortho_recognition.recognition.encoders.fusion import GROUPS, without
+from ortho_recognition.recognition.fusion_weights import FusionWeights
+from ortho_recognition.recognition.learners.match_rule import Evidence, lesson_odds
+
+
+def taught(**settings):
+    recognizer = Recognizer(**settings)
+    for kind in KINDS:
+        recognizer.teach(views(kind, 3), kind)
+    return recognizer
+
+
+def test_a_fresh_calibration_is_served_from_its_folder(tmp_path):
+    ortho_json("train", "calibration", "--generated", 4, "--episodes", 300, "--output", tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == {"fusion.safetensors", "sample_views.safetensors"}
+    fresh, shipped = taught(weights=tmp_path), taught()
+    asked = [(cloud, kind) for kind in KINDS for cloud in views(kind, 3, seed=1)]
+    assert sum(fresh.ask(cloud).best_guess == kind for cloud, kind in asked) >= 11
+    assert fresh.encoder.key != shipped.encoder.key and fresh.ask(asked[0][0]) != shipped.ask(asked[0][0])
+
+
+def test_the_served_probabilities_are_those_that_were_fitted():
+    recognizer, rule = taught(), FusionWeights.read(None).rule
+    [features] = recognizer.encode(views("mug", 1, seed=1))
+    _, names, evidence = recognizer._learner.evidence(features)
+    odds = lesson_odds(Evidence(*map(torch.tensor, evidence)), {k: torch.tensor(v) for k, v in rule.items()}, torch)
+    expected = odds[[name == "mug" for name in names]].sum() / (1 + odds.sum())
+    assert dict(recognizer.answer(features[None])[0].ranking)["mug"] == pytest.approx(float(expected))
+
+
+@pytest.mark.parametrize("group", ["shape", "size", "color"])
+def test_an_ablation_changes_nothing_but_its_own_part(group):
+    learner = taught()._learner
+    [features] = taught().encode(views("mug", 1, seed=1))
+    whole, ablated = (learner.evidence(query)[2] for query in (features, without(features, [group])))
+    assert np.array_equal(whole.bases, ablated.bases)
+    assert (whole.compared != ablated.compared).any(axis=0).sum() == len(GROUPS[group])
