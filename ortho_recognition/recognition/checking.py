@@ -89,6 +89,16 @@ class Survey:
         bounds = self._likeness_bounds()
         found = (_two_names(names) or _suspicion(names[0], bounds) for names in by_object.values())
         suspects = [finding for finding in found if finding]
+        # A misnamed object also makes its rightly named neighbours look stray. It is the one further from its own kind.
+        to_kin = {lesson: near.kin for views in self._seen.values() for lesson, near in views}
+        accused = {
+            lesson: min(map(to_kin.__getitem__, found.lessons)) for found in suspects for lesson in found.lessons
+        }
+        suspects = [
+            found
+            for found in suspects
+            if not found.others or any(accused.get(other, 0) <= accused[found.lessons[0]] for other in found.others)
+        ]
         doubted = {lesson for finding in suspects for lesson in finding.lessons}
         alike: dict[tuple[str, ...], set[Lesson]] = defaultdict(set)
         for lesson, near in (view for views in self._seen.values() for view in views):
@@ -129,11 +139,12 @@ def _strays(near: Neighbours, bounds: dict[str, float], margin: float = 1.0) -> 
 def _suspicion(views: list[tuple[Lesson, Neighbours]], bounds: dict[str, float]) -> Finding | None:
     """Whether one object, as taught under one name, seems to have the wrong one."""
     lessons = [lesson for lesson, _ in views]
+    usual = bounds.get(lessons[0].category, ALIKE)
     # Of two names for one object, one is not in doubt if it was taught more often, or if its category bears it out.
     doubled = [
         near.rival
         for _, near in views
-        if near.rival and near.twins[1] >= near.twins[0] and (near.kin > ALIKE or near.twins[1] > near.twins[0])
+        if near.rival and near.twins[1] >= near.twins[0] and (near.kin > usual or near.twins[1] > near.twins[0])
     ]
     if doubled:
         others = sorted(set(doubled))
