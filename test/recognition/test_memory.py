@@ -246,6 +246,8 @@ def test_photos_are_kept_and_exported_though_the_model_takes_none(file, tmp_path
     for use in (lambda: recognizer.ask(photo), lambda: recognizer.teach(photo, "noise")):
         with pytest.raises(OrthoError, match="vae needs depth"):
             use()
+    import_lessons(seeing := Recognizer(), [tmp_path / "folder"])
+    assert seeing.ask(photo).best_guess == "noise" and seeing.lessons("noise")[0].digest == photo.digest
 
 
 def test_an_exported_folder_gives_back_the_exact_lessons_and_follows_a_persons_edits(file, tmp_path):

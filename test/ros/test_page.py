@@ -19,8 +19,8 @@ from running import ids_in_view, new_namespace, running, system
 from scipy.ndimage import binary_erosion
 from selenium.webdriver import Keys
 
-from ortho_recognition import OrthoError, Segmenter
-from ortho_recognition.io.files.photo_upload import decode_photo
+from ortho_recognition import OrthoError, Recognizer, Segmenter
+from ortho_recognition.io.files.photo_upload import uploaded_photo
 from ortho_recognition.io.recordings.depth_folder import DepthFolder
 from ortho_recognition.perception.picture import label_boxes
 from ortho_recognition.recognition.memory.memory import Memory
@@ -247,12 +247,34 @@ def test_a_recording_is_paused_from_the_page(browser, tmp_path):
 
 def test_a_phones_photo_is_turned_upright_and_other_files_are_refused():
     mug = views("mug", 1)[0]
-    crop = decode_photo(content := phone_photo(mug)).crop
+    crop = uploaded_photo(content := phone_photo(mug)).crop
     assert crop.shape == (224, 168, 3)
     assert np.abs(crop.astype(int) - np.asarray(Image.fromarray(mug.crop).resize((168, 224)))).mean() < 4
-    for bad, cause in ((b"ftypheic", "not a JPEG or PNG"), (content[:900], "truncated"), (bytes(26 << 20), "25 MiB")):
+    for bad, cause in ((b"ftypheic", "not a readable PNG"), (content[:900], "truncated"), (bytes(26 << 20), "25 MiB")):
         with pytest.raises(OrthoError, match=cause):
-            decode_photo(bad)
+            uploaded_photo(bad)
+
+
+def test_photos_are_taught_from_the_page_and_the_command_line(browser, tmp_path):
+    for kind in ("mug", "bowl"):
+        (tmp_path / f"{kind}.jpg").write_bytes(phone_photo(views(kind, 1)[0]))
+    noise = np.random.default_rng(0).integers(0, 255, (2000, 3000, 3), np.uint8)
+    Image.fromarray(noise).save(tmp_path / "large.jpg", quality=95)
+    (tmp_path / "broken.png").write_bytes(b"no picture")
+    with system(tmp_path / "memory") as (run, client, _):
+        client.call("list_categories")
+        browser.get(run.url())
+        for files, name, said in (("mug.jpg large.jpg", "mug", "mug (2)"), ("broken.png", "", "Stopped at broken.png")):
+            browser.find_element("id", "photos").send_keys("\n".join(str(tmp_path / file) for file in files.split()))
+            browser.find_element("id", "photo-name").send_keys(name, Keys.ENTER)
+            says(browser, "summary, #message.refused", said)
+            eventually(lambda: not browser.find_elements("css selector", '[aria-busy="true"]'))
+        run.say("teach-photo", tmp_path / "bowl.jpg", "bowl")
+        [lesson] = client.call("list_lessons", category="bowl").lessons
+        assert lesson.source == "photo" and Image.open(io.BytesIO(lesson.picture)).size == (72, 96)
+        assert "damaged" not in [found.kind for found in client.call("check").findings]
+    photo = uploaded_photo((tmp_path / "bowl.jpg").read_bytes())
+    assert Recognizer(tmp_path / "memory").ask(photo).category == "bowl"
 
 
 def test_a_hung_or_crashed_node_is_told_and_the_page_recovers(browser, tmp_path):

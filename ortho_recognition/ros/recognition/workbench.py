@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, suppress
 
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
-from ortho_recognition.io.files.photo_upload import decode_photo
+from ortho_recognition.io.files.photo_upload import uploaded_photo
 from ortho_recognition.recognition.memory.memory import Memory
 from ortho_recognition.recognition.operations import Shown
 from ortho_recognition.recognition.recognizer import Recognizer
@@ -42,7 +42,7 @@ class NodeBench:
         return shown
 
     def photo(self, image: bytes) -> ObjectCloud:
-        return decode_photo(image)
+        return uploaded_photo(image)
 
     def _beside(self, object_id: int) -> set[str]:
         """The uuids of the other objects in view that may have lessons. However alike, they are not this one."""
