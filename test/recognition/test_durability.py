@@ -28,10 +28,11 @@ for life in range(kills):
     if not (child := os.fork()):
         os.write(tell, b"x") if life % 8 == 7 else None  # so that some die while opening or changing model
         recognizer, rng = Recognizer(file, models[life % len(models)]), np.random.default_rng(os.getpid())
-        os.write(tell, b"x")
+        os.write(tell, b"x") if life % 2 else None  # the others die after a lesson, however slow the machine is
         while True:
             recognizer.teach(cloud := ObjectCloud(rng.random((60, 3))), f"kind {rng.integers(3)}")
             os.write(1, cloud.digest.hex().encode() + b"\\n")
+            os.write(tell, b"x")
     os.close(tell)
     assert os.read(ready, 1)
     time.sleep(random.Random(life).uniform(0, 0.06 if models == ["fusion"] else 0.6))
