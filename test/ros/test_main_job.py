@@ -107,7 +107,7 @@ def test_the_commands_reach_the_running_nodes_memory_and_a_repeated_request_coun
         labels(client, "mug", "bowl", "")
 
         assert "retracted 'bowl'" in run.say("reject", bowl, "bowl")["message"]
-        labels(client, "mug", "", "")
+        assert client.call("ask", object_id=bowl).categories == ["mug"]
         assert all(
             lesson.rejection and lesson.picture for lesson in client.call("list_lessons", category="bowl").lessons
         )
