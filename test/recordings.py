@@ -7,7 +7,6 @@ from helpers import kinect
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ortho_recognition.core.arrays import quaternion_of
 from ortho_recognition.io.messages import builders, topics
 from ortho_recognition.io.messages.images import encode_image
 
@@ -44,18 +43,15 @@ def camera_entries(rgbd_images, rate=10, compressed=False):
 
 def moving_pose(pose, time):
     """The camera's pose in `world`, as an entry."""
-    make = {name.rpartition("/")[2]: value for name, value in TYPES.items() if name.startswith("geometry_msgs")}
-    transform = make["Transform"](make["Vector3"](*pose[:3, 3]), make["Quaternion"](*quaternion_of(pose[:3, :3])))
-    stamped = make["TransformStamped"](builders.header(time, "world"), builders.OPTICAL_FRAME, transform)
-    return time, "/tf", TYPES[topics.TF]([stamped])
+    return time, "/tf", builders.transform_message(builders.header(time, "world"), {builders.OPTICAL_FRAME: pose})
 
 
 def static_pose(pose):
     return 4.9, "/tf_static", moving_pose(pose, 0)[2]
 
 
-def write_bag(path, entries, kind="mcap", damaged=()):
-    """Entries whose index is in `damaged` are cut short."""
+def write_bag(path, entries, kind="mcap", damaged=(), endings=None):
+    """Entries whose index is in `damaged` are cut short. `endings` has bytes to add to a topic's messages."""
     store, old, connections = builders.typestore(), get_typestore(Stores.ROS1_NOETIC), {}
     old.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", topics.TF))
     plugin = rosbag2.StoragePlugin.MCAP if kind == "mcap" else rosbag2.StoragePlugin.SQLITE3
@@ -66,4 +62,5 @@ def write_bag(path, entries, kind="mcap", damaged=()):
                 connections[topic] = writer.add_connection(topic, name, typestore=old if kind == "bag" else store)
             data = store.serialize_cdr(message, name)
             data = store.cdr_to_ros1(data, name) if kind == "bag" else data
+            data = bytes(data) + (endings or {}).get(topic, b"")
             writer.write(connections[topic], round(1e9 * time), data[:70] if index in damaged else data)

@@ -29,7 +29,10 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--resolution", choices=RESOLUTIONS, default="640x480", help="Of generated frames")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument(
-        "--live", choices=("depth", "points"), help="Instead, time the real nodes on a 30 Hz stream of these"
+        "--live",
+        choices=("depth", "points", "realsense"),
+        help="Instead, time the real nodes on a 30 Hz stream of depth images, clouds, or a generated RealSense's "
+        "848x480 depth with unregistered 1280x720 colour",
     )
     kind.add_argument(
         "--categories", type=at_least(10), help="Instead, time a memory of this many categories, 50 lessons each"
@@ -55,12 +58,19 @@ def benchmark(arguments: Arguments) -> None:
 def _live(arguments: Arguments, settings: ModelSettings) -> None:
     if len(arguments.recordings) > 1:
         raise InputError("--live streams one recording at a time")
+    if arguments.live == "realsense" and arguments.recordings:
+        raise InputError("--live realsense streams generated frames, not a recording")
     with tempfile.TemporaryDirectory() as scratch:
         isolate(Path(scratch))
         tune_for_streaming()
         from ortho_recognition.ros.replay.live_benchmark import benchmark_live
+        from ortho_recognition.simulation import realsense
 
-        frames = _rgbd_images(next(iter(arguments.recordings), None), arguments)
+        frames = (
+            realsense.sweep(arguments.objects, GENERATED_FRAMES)
+            if arguments.live == "realsense"
+            else _rgbd_images(next(iter(arguments.recordings), None), arguments)
+        )
         figures = benchmark_live(
             frames, settings, arguments.live == "points", arguments.page, arguments.seconds, Path(scratch)
         )

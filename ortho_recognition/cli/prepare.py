@@ -10,8 +10,10 @@ def add_commands(commands: Commands) -> None:
 
 
 def prepare(arguments: Arguments) -> None:
+    from ortho_recognition.io.messages.registration import warm_up_registration
     from ortho_recognition.perception.warm_up import warm_up_perception
     from ortho_recognition.recognition.recognizer import Recognizer
 
     Recognizer(**vars(ModelSettings.taken_from(vars(arguments)))).warm_up()
     warm_up_perception()
+    warm_up_registration()

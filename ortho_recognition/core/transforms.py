@@ -63,6 +63,10 @@ class TransformTree:
         """For when the clock has jumped back to `time`: forget links whose history lies wholly ahead of it."""
         self._links = {child: link for child, link in self._links.items() if link.static or link.times[0] <= time + 1.0}
 
+    def connects(self, first: str, second: str) -> bool:
+        """At any time."""
+        return not set(self._ancestry(first)).isdisjoint(self._ancestry(second))
+
     def lookup(self, target: str, source: str, time: float) -> Array:
         """The 4x4 transform that takes points in `source` to `target`. It never extrapolates."""
         from_source, from_target = self._ancestry(source), self._ancestry(target)

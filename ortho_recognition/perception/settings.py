@@ -10,8 +10,9 @@ from ortho_recognition.core.settings import Settings, boxes, setting
 class CameraSettings(Settings):
     points: str = setting("", "PointCloud2 topic")
     depth: str = setting("", "Depth image topic, instead of points")
-    color: str = setting("", "Colour image topic, registered to the depth image")
+    color: str = setting("", "Colour image topic")
     camera_info: str = setting("", "CameraInfo topic; by default the one beside the depth topic")
+    color_info: str = setting("", "The colour's CameraInfo topic; by default the one beside the colour topic")
     metres_per_unit: float = setting(0.0, "Scale of depth or points; 0 follows their encoding", (0.0, 1000.0))
 
     def __post_init__(self) -> None:

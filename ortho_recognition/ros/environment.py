@@ -10,7 +10,9 @@ HERE = Path(__file__).parent
 LARGE_MESSAGE_PROFILE = HERE / "fastdds_shm.xml"
 LOOPBACK_PROFILE = HERE / "fastdds_loopback.xml"
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+TRANSPORTS_VARIABLE = "FASTDDS_BUILTIN_TRANSPORTS"
 OUTWARD_VARIABLES = (
+    TRANSPORTS_VARIABLE,
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
     "ROS_SUPER_CLIENT",
@@ -28,6 +30,10 @@ def profile_variable() -> str:
 def large_message_advice() -> str:
     if is_isolated():
         return "A simulated camera may just be slow to start"
+    if "cyclone" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        return "Run `sudo sysctl net.core.rmem_max=16777216`, and set SocketReceiveBufferSize in CYCLONEDDS_URI to 16MB"
+    if transports := os.environ.get(TRANSPORTS_VARIABLE):
+        return f"The driver needs {TRANSPORTS_VARIABLE}={transports} too; or use its depth image, not its cloud"
     settings = " ".join(f"{name}={LARGE_MESSAGE_PROFILE}" for name in PROFILE_VARIABLES)
     return (
         f"In the driver's shell, run `export {settings}` and restart the driver; or use its depth image, not its cloud"
@@ -36,8 +42,9 @@ def large_message_advice() -> str:
 
 def tune_for_streaming() -> None:
     """For a process that sends or takes camera frames. Whatever the user has set is left alone."""
-    if not _has_profile():
+    if not _has_own_transports():
         os.environ[profile_variable()] = str(LARGE_MESSAGE_PROFILE)
+    _see_every_topic()
     # Each node gets one core's worth of threads; idle ones would spin on the other node's core.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1" if len(os.sched_getaffinity(0)) < 6 else "2")
@@ -46,8 +53,9 @@ def tune_for_streaming() -> None:
 
 def tune_for_talking() -> None:
     """For a short-lived client, which the burst of discovery would otherwise overflow and hold up for seconds."""
-    if not _has_profile():
-        os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "DEFAULT?sockets_size=4MB")
+    if not _has_own_transports():
+        os.environ[TRANSPORTS_VARIABLE] = "DEFAULT?sockets_size=4MB"
+    _see_every_topic()
 
 
 def isolate(scratch: Path) -> None:
@@ -74,5 +82,11 @@ def is_isolated() -> bool:
     return os.environ.get(profile_variable()) == str(LOOPBACK_PROFILE)
 
 
-def _has_profile() -> bool:
-    return any(name in os.environ for name in PROFILE_VARIABLES)
+def _has_own_transports() -> bool:
+    return any(name in os.environ for name in (*PROFILE_VARIABLES, TRANSPORTS_VARIABLE))
+
+
+def _see_every_topic() -> None:
+    """A discovery server tells a plain client only of the topics that it already uses, so no camera could be found."""
+    if os.environ.get("ROS_DISCOVERY_SERVER"):
+        os.environ.setdefault("ROS_SUPER_CLIENT", "TRUE")

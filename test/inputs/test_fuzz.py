@@ -74,8 +74,12 @@ def test_messages_through_the_whole_of_perception():
     )
     packed = plain | {"color": compressed(header, "jpeg", encode_image(rgbd.colors, ".jpg")), "depth": depth}
     streams = [{"points": builders.cloud_message(header, rgbd.frame().points, rgbd.colors)}] * 2 + [plain, packed]
+    beside = builders.header(1.0, "beside")
+    perceiver.transforms.add("beside", builders.OPTICAL_FRAME, None, np.array([0.02, 0, 0, 0, 0, 0, 1]))
+    distorted = replace(plain["camera_info"], header=beside, d=np.array([0.2, -0.1, 0, 0, 0]))
+    streams.append(plain | {"color": replace(plain["color"], header=beside), "color_info": distorted})
     for case in range(CASES):
-        stream, assembler = dict(streams[case % 4]), FrameAssembler(0.0, True, lambda *_: True)
+        stream, assembler = dict(streams[case % 5]), FrameAssembler(0.0, True, lambda *_: True, perceiver.transforms)
         for role in rng.choice(list(stream), rng.integers(1, 4)):
             stream[role] = mutated(stream[role], rng)
         for role, message in stream.items():

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ortho_recognition import OrthoError
+from ortho_recognition.core.transforms import TransformTree
 from ortho_recognition.io.messages import builders, topics
 from ortho_recognition.io.messages.arrival import Arrival
 from ortho_recognition.io.messages.assembler import FrameAssembler
@@ -118,7 +119,7 @@ def test_compressed_images():
 
 
 def assembled(color_header=HEADER, shrink=1, has_transform=lambda *_: True):
-    rgbd, assembler = lineup()[0], FrameAssembler(0.0, True, has_transform)
+    rgbd, assembler = lineup()[0], FrameAssembler(0.0, True, has_transform, TransformTree())
     parts = builders.camera_messages(HEADER, rgbd.depth, rgbd.K, None)
     for role in ("camera_info", "depth"):
         assembler.add(Arrival(role, parts[role], 0.0))

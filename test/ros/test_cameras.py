@@ -1,12 +1,18 @@
 """Cameras and nodes that come, go and misbehave."""
 
+import os
+import shutil
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import eventually, lineup, ortho
+from drivers import be_a_realsense, realsense_entries
+from helpers import ORTHO, eventually, lineup, ortho
 from rclpy.qos import qos_profile_sensor_data
 from recordings import LINEUP_POSE, camera_entries, moving_pose, write_bag, write_depth_folder
 from rosgraph_msgs.msg import Clock
@@ -20,6 +26,7 @@ from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_output import CameraOutput, GeneratedCamera
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.environment import LARGE_MESSAGE_PROFILE, large_message_advice, profile_variable
+from ortho_recognition.simulation.realsense import COLOR_FRAME
 
 SHOT = lineup()[0]
 
@@ -165,3 +172,55 @@ def test_a_looping_bag_with_moving_transforms_on_simulated_time(tmp_path):
         assert client.next_message(Clock, "/clock").clock.sec in (5, 6)
         again = client.objects(lambda m: any(obj.category == "mug" and obj.id not in first for obj in m.objects))
         assert np.allclose(sorted(obj.pose.position.x for obj in again.objects), [-0.2, 0, 0.2], atol=0.01)
+
+
+def test_a_default_realsense_is_registered_and_rviz_gets_its_frame():
+    with running("run", "--camera", "realsense", "--no-web") as run, Client(run.namespace, patience=60) as client:
+        be_a_realsense(client.node)
+        client.objects(lambda message: len(message.objects) == 3 and message.header.frame_id == COLOR_FRAME)
+        diagnosis(client, "ok")
+        prefix = [sys.executable, "-P", "-m", "ortho_recognition.ros.launching.rviz", run.namespace]
+        started = subprocess.run([*prefix, "echo", "-d", "config"], capture_output=True, text=True, timeout=60)
+        assert f"-f {COLOR_FRAME} -d config" in started.stdout, started.stderr
+
+
+def test_a_held_bag_of_a_default_realsense_is_registered(tmp_path):
+    write_bag(tmp_path / "bag", realsense_entries(3))
+    with running("run", tmp_path / "bag", "--hold", "--no-web") as run, Client(run.namespace, patience=60) as client:
+        client.objects(lambda message: len(message.objects) == 3 and message.header.frame_id == COLOR_FRAME)
+        diagnosis(client, "ok")
+
+
+SERVER = {"ROS_DISCOVERY_SERVER": "127.0.0.1:11811"}
+ON_A_ROBOT = """
+export ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET
+[[ -z $ROS_DISCOVERY_SERVER ]] || env -u ROS_DISCOVERY_SERVER "$1" -i 0 -l 127.0.0.1 -p 11811 &
+exec 3< <(exec "$2" "$3")
+trap "kill $! \\$(jobs -p)" EXIT
+read -r -u 3 && "${@:4}"
+"""
+
+
+@pytest.mark.parametrize(
+    ("variables", "options"),
+    [
+        (SERVER, []),
+        (SERVER | {"ROS_SUPER_CLIENT": "FALSE"}, ["--depth", "/camera/camera/depth/image_rect_raw"]),
+        ({"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA"}, []),
+    ],
+)
+def test_frames_come_on_the_robots_own_network_settings(variables, options):
+    server = shutil.which("fast-discovery-server", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    if os.geteuid() or not shutil.which("ip") or not server:
+        pytest.skip("needs root and iproute2 for a network namespace, and Fast DDS's discovery server")
+    tests = Path(__file__).parents[1]
+    environment = {name: value for name, value in os.environ.items() if name != profile_variable()} | variables
+    programs = (server, sys.executable, tests / "drivers.py", *ORTHO, "doctor", *options)
+    done = subprocess.run(
+        [tests.parent / ".ci/loopback-only", "bash", "-c", ON_A_ROBOT, "robot", *programs],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=180,
+    )
+    assert "objects 3" in done.stdout, done.stdout + done.stderr

@@ -7,9 +7,9 @@ import numpy as np
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.arrays import Array, quaternion_of
 from ortho_recognition.io.messages.layouts import cloud_layout, image_layout
-from ortho_recognition.io.messages.topics import CAMERA_INFO, CLOUD, IMAGE
+from ortho_recognition.io.messages.topics import CAMERA_INFO, CLOUD, IMAGE, TF
 
 OPTICAL_FRAME = "camera_optical_frame"
 
@@ -50,6 +50,18 @@ def cloud_message(stamped: Any, points: Array, colors: Array | None) -> Any:
     layout, fields, data = cloud_layout(points, colors)
     point_fields = [_make("sensor_msgs/msg/PointField", **field) for field in fields]
     return _make(CLOUD, stamped, **layout, fields=point_fields, data=data)
+
+
+def transform_message(stamped: Any, poses: dict[str, Array]) -> Any:
+    """A TFMessage. Each 4x4 pose takes the frame that names it to the header's."""
+
+    def transform(pose: Array) -> Any:
+        move = _make("geometry_msgs/msg/Vector3", *pose[:3, 3])
+        turn = _make("geometry_msgs/msg/Quaternion", *quaternion_of(pose[:3, :3]))
+        return _make("geometry_msgs/msg/Transform", move, turn)
+
+    kind = "geometry_msgs/msg/TransformStamped"
+    return _make(TF, [_make(kind, stamped, child, transform(pose)) for child, pose in poses.items()])
 
 
 def _make(kind: str, *fields: Any, **named: Any) -> Any:

@@ -33,9 +33,23 @@ def decode_cloud(message: Any) -> tuple[Array, Array | None]:
                 raise InputError(f"the cloud's field {field.name!r} lies past its point_step of {step} bytes")
             layout[field.name] = (kind, field.offset)
     strides = (row_stride(message.row_step, width * step, height, len(data)), step)
-    return points_and_colors(
-        {name: np.ndarray((height, width), kind, data, offset, strides) for name, (kind, offset) in layout.items()}
-    )
+    fields = {name: np.ndarray((height, width), kind, data, offset, strides) for name, (kind, offset) in layout.items()}
+    if "z" in fields and _is_byte_swapped(fields["z"].flat[:: height * width // 500 + 1]):
+        raise InputError(
+            f"the cloud's is_bigendian is {bool(message.is_bigendian)}, but its bytes have the other order"
+        )
+    return points_and_colors(fields)
+
+
+def _is_byte_swapped(values: Array) -> bool:
+    """Swapped floats have exponents at random."""
+
+    def plausible_share(lengths: Array) -> float:
+        with np.errstate(invalid="ignore"):
+            hits = np.abs(lengths[np.isfinite(lengths) & (lengths != 0)])
+        return float(np.mean((hits > 1e-4) & (hits < 1e5))) if len(hits) > 20 else np.nan
+
+    return values.dtype.kind == "f" and plausible_share(values) < 0.5 and plausible_share(values.byteswap()) > 0.9
 
 
 def pack_points(points: Array, colors: Array | None) -> tuple[list[str], Array]:

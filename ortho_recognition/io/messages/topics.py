@@ -1,5 +1,6 @@
 """Find the camera among a bag's topics or a running system's."""
 
+import re
 from dataclasses import replace
 from os.path import commonpath
 
@@ -13,20 +14,22 @@ ROLE_TYPES = {
     "depth": (IMAGE, COMPRESSED),
     "color": (IMAGE, COMPRESSED),
     "camera_info": (CAMERA_INFO,),
+    "color_info": (CAMERA_INFO,),
 }
+IMAGE_OF = {"camera_info": "depth", "color_info": "color"}
 
 PRESETS = {
     "kinect": CameraSettings(depth="/kinect/depth/image_raw"),
     "kinect2": CameraSettings(depth="/kinect2/qhd/image_depth_rect", color="/kinect2/qhd/image_color_rect"),
     "azure_kinect": CameraSettings(depth="/depth_to_rgb/image_raw", color="/rgb/image_raw"),
-    "realsense": CameraSettings(
-        depth="/camera/camera/aligned_depth_to_color/image_raw", color="/camera/camera/color/image_raw"
-    ),
+    "realsense": CameraSettings(depth="/camera/camera/depth/image_rect_raw", color="/camera/camera/color/image_raw"),
     "orbbec": CameraSettings(depth="/camera/depth/image_raw", color="/camera/color/image_raw"),
+    "oak": CameraSettings(depth="/oak/stereo/image_raw", color="/oak/rgb/image_raw"),
     "ros_gz": CameraSettings(depth="/rgbd_camera/depth_image", color="/rgbd_camera/image"),
 }
 REGISTERED = ("aligned_depth_to_color", "depth_to_rgb", "depth_registered", "qhd/image_depth")
-NOT_COLOR = ("depth", "/ir", "_ir", "infra", "mono", "confidence")
+DEPTH = ("depth", "stereo/image_raw")
+NOT_COLOR = (*DEPTH, "/ir", "_ir", "infra", "mono", "confidence")
 
 
 def roles(camera: CameraSettings) -> dict[str, str]:
@@ -39,14 +42,17 @@ def choose_topics(camera: CameraSettings, offered: dict[str, str]) -> CameraSett
     if camera.points:
         return camera
     if camera.depth:
-        return replace(camera, camera_info=camera.camera_info or info_beside(camera.depth))
+        color_info = (camera.color_info or info_beside(camera.color)) if camera.color else ""
+        return replace(camera, camera_info=camera.camera_info or info_beside(camera.depth), color_info=color_info)
     images = [topic for topic, kind in sorted(offered.items()) if kind in ROLE_TYPES["depth"]]
     # A raw topic comes with compressed twins under it.
     images = [topic for topic in images if topic.rpartition("/")[0] not in images]
     depths = [
         t
         for t in images
-        if "depth" in t and "rgb_to_depth" not in t and (camera.camera_info or info_beside(t) in offered)
+        if any(word in t for word in DEPTH)
+        and "rgb_to_depth" not in t
+        and (camera.camera_info or info_beside(t) in offered)
     ]
     depths = [topic for topic in depths if any(word in topic for word in REGISTERED)] or depths
     # Raw and rectified versions of one stream share their CameraInfo.
@@ -54,9 +60,7 @@ def choose_topics(camera: CameraSettings, offered: dict[str, str]) -> CameraSett
     clouds = [topic for topic, kind in sorted(offered.items()) if kind == CLOUD]
     if len(depths) == 1:
         colors = [topic for topic in images if not any(word in topic for word in NOT_COLOR)]
-        nearest = max(
-            colors, key=lambda topic: (len(commonpath([f"/{topic}", f"/{depths[0]}"])), "rect" in topic), default=""
-        )
+        nearest = max(colors, key=lambda topic: _fitness_as_color(topic, depths[0]), default="")
         return choose_topics(replace(camera, depth=depths[0], color=camera.color or nearest), offered)
     clouds = [topic for topic in clouds if "registered" in topic] or clouds
     if not depths and len(clouds) == 1:
@@ -66,6 +70,21 @@ def choose_topics(camera: CameraSettings, offered: dict[str, str]) -> CameraSett
     raise InputError("there is no camera: no PointCloud2 topic, and no depth image with a CameraInfo beside it")
 
 
-def info_beside(depth: str) -> str:
-    stream = depth.removesuffix("/compressedDepth").removesuffix("/compressed")
+def _fitness_as_color(topic: str, depth: str) -> tuple[int, bool, bool, bool]:
+    """The same camera's first; then not one of a stereo pair, nor a small preview."""
+    shared = len(commonpath([f"/{topic}", f"/{depth}"]))
+    return shared, "rgb" in topic or "color" in topic, "preview" not in topic, is_rectified(topic)
+
+
+def describes_rectified(camera: CameraSettings, role: str) -> bool:
+    """Whether this role is a CameraInfo whose image is rectified. Only a topic's name tells."""
+    return role in IMAGE_OF and is_rectified(getattr(camera, IMAGE_OF[role]))
+
+
+def is_rectified(topic: str) -> bool:
+    return bool({"rect", "rectified"} & set(re.split("[/_]", topic)))
+
+
+def info_beside(image: str) -> str:
+    stream = image.removesuffix("/compressedDepth").removesuffix("/compressed")
     return stream.rpartition("/")[0] + "/camera_info" if "/" in stream else "camera_info"

@@ -1,7 +1,6 @@
 """A folder of NAME-depth.png files, with optional NAME-color.jpg and NAME-label.png, and one camera.json."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from ortho_recognition.io.messages import builders
 from ortho_recognition.io.messages.arrival import Arrival
 from ortho_recognition.io.messages.images import read_image
 from ortho_recognition.io.messages.topics import CAMERA_INFO, IMAGE
+from ortho_recognition.io.recordings.ordering import in_counting_order
 from ortho_recognition.io.rgbd_image import RgbdImage
 
 REQUIRED_KEYS = ("fx", "fy", "cx", "cy")
@@ -29,10 +29,10 @@ class DepthFolder:
     def __init__(self, path: Path, unscaled: bool = False) -> None:
         self._files = {file.name.lower(): file for file in path.iterdir() if not file.name.startswith(".")}
         names = [file.name[: -len("-depth.png")] for key, file in self._files.items() if key.endswith("-depth.png")]
-        self.names = sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+        self.names = sorted(names, key=in_counting_order)
         if not self.names or "camera.json" not in self._files:
             raise InputError(
-                f"{path} is neither a bag, with a metadata.yaml, nor NAME-depth.png files with a camera.json"
+                f"{path} is neither a bag, with .mcap or .db3 files, nor NAME-depth.png files with a camera.json"
             )
         self._camera = _read_camera(self._files["camera.json"])
         self._scale = np.float32(1 if unscaled else self._camera.get("metres_per_unit", 0.001))

@@ -12,7 +12,7 @@ from ortho_recognition.perception.perceiver import Perceiver
 
 @dataclass(frozen=True)
 class RecordedFrame:
-    """A frame, or None and the reason why not. With a frame, `problem` says why it lacks its colour."""
+    """A frame, or None and the reason why not. With a frame, `problem` is a warning, such as why it lacks its colour."""
 
     name: str
     frame: Frame | None
@@ -21,12 +21,14 @@ class RecordedFrame:
 
 def recorded_frames(recording: Recording, metres_per_unit: float, perceiver: Perceiver) -> Iterator[RecordedFrame]:
     """Every frame, put together as the live node would. Transforms go into the perceiver's tree as they pass."""
-    assembler = FrameAssembler(metres_per_unit, "color" in recording.types, perceiver.has_transforms)
+    assembler = FrameAssembler(
+        metres_per_unit, "color" in recording.types, perceiver.has_transforms, perceiver.transforms
+    )
 
     def finished(now: float) -> Iterator[RecordedFrame]:
         for arrival in assembler.due(now):
             try:
-                yield RecordedFrame(arrival.name, assembler.frame(arrival), assembler.color_problem)
+                yield RecordedFrame(arrival.name, assembler.frame(arrival), assembler.warning)
             except InputError as error:
                 yield RecordedFrame(arrival.name, None, str(error))
 

@@ -11,13 +11,15 @@ from ortho_recognition.io.messages import builders
 from ortho_recognition.io.messages.arrival import Arrival
 from ortho_recognition.io.messages.topics import CLOUD
 from ortho_recognition.io.recordings.bag import Bag
+from ortho_recognition.io.recordings.bag_storage import BagStorage, is_bag
 from ortho_recognition.io.recordings.depth_folder import DepthFolder
+from ortho_recognition.io.recordings.realsense_bag import RealSenseBag, is_from_the_sdk
 from ortho_recognition.perception.settings import CameraSettings
 
 
 class Recording(Protocol):
     types: dict[str, str]
-    """The message type of each role that it has: points, depth, color, camera_info, tf and tf_static."""
+    """The message type of each role that it has: points, depth, color, camera_info, color_info, tf and tf_static."""
 
     def arrivals(self) -> Iterator[Arrival]:
         """In order of time. One with the role 'error' holds the InputError of an unreadable frame."""
@@ -38,6 +40,7 @@ def open_recording(path: Path, camera: CameraSettings | None = None) -> Recordin
     if not path.exists():
         raise InputError(f"there is no file or folder {path}")
     camera = camera or CameraSettings()
-    if path.suffix.lower() in (".bag", ".db3", ".mcap") or (path / "metadata.yaml").is_file():
-        return Bag(path, camera)
+    if is_bag(path):
+        storage = BagStorage(path)
+        return RealSenseBag(storage, camera) if is_from_the_sdk(storage) else Bag(storage, camera)
     return DepthFolder(path, unscaled=bool(camera.metres_per_unit)) if path.is_dir() else CloudFile(path)

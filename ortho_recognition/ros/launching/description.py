@@ -2,7 +2,9 @@
 
 import atexit
 import os
+import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -60,8 +62,10 @@ def describe(
         if values["params"]:
             values["params"] = str(normalised(Path(values["params"]), _scratch(), values["namespace"]))
         restarts = Restarts()
-        actions = [_node(part, values, restarts) if isinstance(part, NodePlan) else part for part in plan(values)]
-        return actions + ([_rviz(values)] if values["rviz"] else [])
+        parts = plan(values)
+        actions = [_node(part, values, restarts) if isinstance(part, NodePlan) else part for part in parts]
+        remaps = {old: new for part in parts if isinstance(part, NodePlan) for old, new in part.remaps.items()}
+        return actions + ([_rviz(values, remaps)] if values["rviz"] else [])
 
     declared = [
         DeclareLaunchArgument(
@@ -76,7 +80,6 @@ def simulation(values: Values, with_task: bool) -> list[Any]:
     """The plan for Gazebo. Every process of the launch inherits its isolation."""
     values["use_sim_time"] = True
     actions: list[Any] = plan_simulation(values, _scratch(), with_task)
-    values["frame"] = "base_link"
     names = ("ROS_DOMAIN_ID", profile_variable())
     actions.append(
         LogInfo(
@@ -126,12 +129,15 @@ def _node(plan: NodePlan, values: Values, restarts: Restarts) -> Node:
     )
 
 
-def _rviz(values: Values) -> Node:
+def _rviz(values: Values, remaps: dict[str, str]) -> Node:
     config = Path(get_package_share_directory(PACKAGE), "config", "ortho.rviz")
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=values["namespace"],
-        arguments=["-d", str(config), *(["-f", values["frame"]] if values["frame"] else [])],
+        prefix=shlex.join([sys.executable, "-P", "-m", f"{PACKAGE}.ros.launching.rviz", values["namespace"]]),
+        arguments=["-d", str(config)],
+        remappings=list(remaps.items()),
+        output="screen",
         parameters=[{"use_sim_time": values["use_sim_time"]}],
     )

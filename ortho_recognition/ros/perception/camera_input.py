@@ -14,6 +14,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.io.messages import topics
 from ortho_recognition.io.messages.arrival import Arrival
+from ortho_recognition.io.messages.lens import describe_rectified
+from ortho_recognition.io.messages.registration import warm_up_registration
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.ros.environment import large_message_advice
 
@@ -23,7 +25,7 @@ MESSAGE_TYPES = {
     topics.COMPRESSED: CompressedImage,
     topics.CAMERA_INFO: CameraInfo,
 }
-QUEUE = {"points": 1, "depth": 2, "color": 2, "camera_info": 1}
+QUEUE = {"points": 1, "depth": 2, "color": 2, "camera_info": 1, "color_info": 1}
 OUR_NODES = ("perception", "recognition")  # whose pictures and clouds are no camera's
 WINDOW = 3.0  # seconds over which losses are counted
 SERIOUS_LOSS = 0.3
@@ -55,6 +57,7 @@ class CameraInput:
         self._frames: deque[tuple[float, int]] = deque(maxlen=300)  # when each came, and how many before it did not
         self._sequence: int | None = None
         self.skipped = 0
+        warm_up_registration()
 
     def connect(self) -> None:
         self.camera = self.camera or self._search()
@@ -98,6 +101,12 @@ class CameraInput:
         stream, publishers = self._streams[role], self._node.get_publishers_info_by_topic(topic)
         if not publishers:
             stream.problem = f"no publisher on {topic}"
+            # A discovery server tells a plain client of a topic's publishers only once it has subscribed.
+            if stream.offer is None:
+                kinds = topics.ROLE_TYPES[role]
+                self._subscribe(
+                    role, topic, kinds[-1 if "/compressed" in topic else 0], self._reliability != "best_effort"
+                )
             return
         kind = publishers[0].topic_type
         if kind not in topics.ROLE_TYPES[role]:
@@ -113,14 +122,18 @@ class CameraInput:
             f"QoS mismatch: {topic} is best effort; set reliability to auto" if reliable > offers_reliable else ""
         )
         if stream.offer != (kind, reliable):
-            if stream.subscription is not None:
-                self._node.destroy_subscription(stream.subscription)
-            policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-            qos = QoSProfile(depth=QUEUE[role], reliability=policy)
-            stream.subscription = self._node.create_subscription(
-                MESSAGE_TYPES[kind], topic, lambda message, info: self._take(role, message, info), qos
-            )
-            stream.offer, stream.since = (kind, reliable), time.monotonic()
+            self._subscribe(role, topic, kind, reliable)
+
+    def _subscribe(self, role: str, topic: str, kind: str, reliable: bool) -> None:
+        stream = self._streams[role]
+        if stream.subscription is not None:
+            self._node.destroy_subscription(stream.subscription)
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=QUEUE[role], reliability=policy)
+        stream.subscription = self._node.create_subscription(
+            MESSAGE_TYPES[kind], topic, lambda message, info: self._take(role, message, info), qos
+        )
+        stream.offer, stream.since = (kind, reliable), time.monotonic()
 
     def _take(self, role: str, message: Any, info: dict[str, Any]) -> None:
         now = time.monotonic()
@@ -129,4 +142,6 @@ class CameraInput:
             gap = max(number - self._sequence - 1, 0) if number and self._sequence else 0
             self._sequence, self.skipped = number, self.skipped + gap
             self._frames.append((now, gap))
+        elif self.camera and topics.describes_rectified(self.camera, role):
+            describe_rectified(message)
         self._on_arrival(Arrival(role, message, now))

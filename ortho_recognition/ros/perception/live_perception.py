@@ -66,7 +66,7 @@ class LivePerception:
     def warnings(self) -> list[str]:
         """What makes the results worse without stopping them."""
         busy = sum(duration for _, duration, _ in self._recent_work()) / WINDOW
-        found = [self._input.problem(idle=busy < 0.4), self._assembler.color_problem if self._assembler else ""]
+        found = [self._input.problem(idle=busy < 0.4), self._assembler.warning if self._assembler else ""]
         return list(filter(None, [*found, self._current.scene.warning])) if self._current else []
 
     def statistics(self) -> dict[str, str]:
@@ -84,13 +84,17 @@ class LivePerception:
     def _connect(self) -> None:
         self._input.connect()
         if self._assembler is None and (camera := self._input.camera):
-            self._assembler = FrameAssembler(camera.metres_per_unit, bool(camera.color), self.perceiver.has_transforms)
+            self._assembler = FrameAssembler(
+                camera.metres_per_unit, bool(camera.color), self.perceiver.has_transforms, self.perceiver.transforms
+            )
         if self.perceiver.settings.frame or self.perceiver.settings.workspace_frame:
             self.need_transforms()
 
     def _take(self, arrival: Arrival) -> None:
         if self._assembler is not None and not self.settings.paused:
             self._assembler.add(arrival)
+            if self._assembler.needs_transforms:
+                self.need_transforms()
             self._process()
 
     def _process(self) -> None:

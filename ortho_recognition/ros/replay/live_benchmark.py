@@ -18,15 +18,16 @@ from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.transforms import seconds
 from ortho_recognition.evaluation.meters import Stopwatch, resident_megabytes
 from ortho_recognition.io.messages import builders
-from ortho_recognition.io.messages.topics import CLOUD
+from ortho_recognition.io.messages.topics import TF
 from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.recognition.model_settings import ModelSettings
-from ortho_recognition.ros.camera_output import RGBD, CameraOutput
+from ortho_recognition.ros.camera_output import CameraOutput
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.launching.processes import QUIET, Processes
 from ortho_recognition.ros.launching.system import plan_system
+from ortho_recognition.simulation import realsense
 
 RATE = 30
 SETTLING = 2.0  # seconds before measuring starts
@@ -35,7 +36,7 @@ PAGE_PORT = 8643
 
 
 def benchmark_live(
-    rgbd_images: Sequence[RgbdImage],
+    images: Sequence[RgbdImage] | Sequence[realsense.UnregisteredImages],
     settings: ModelSettings,
     as_clouds: bool,
     with_page: bool,
@@ -43,16 +44,15 @@ def benchmark_live(
     scratch: Path,
 ) -> dict[str, float]:
     """Latency runs from just before a frame is published until its objects arrive back here."""
-    camera = (
-        CameraSettings(points="camera/points")
-        if as_clouds
-        else CameraSettings(depth="camera/depth", color="camera/color")
-    )
+    types = {role: message.__msgtype__ for role, message in _messages(images[0], as_clouds).items()}
+    camera = CameraSettings.taken_from({role: f"camera/{role}" for role in types})
     with Processes(sys.stderr) as processes, Client(patience=120) as client:
-        output = CameraOutput(client.node, "camera", {"points": CLOUD} if as_clouds else RGBD)
+        output = CameraOutput(client.node, "camera", types)
+        if "color_info" in types:
+            CameraOutput(client.node, "", {"tf_static": TF}).publish("tf_static", realsense.static_transforms())
         frames = [
-            {role: output.serialised(role, message) for role, message in _messages(rgbd, as_clouds).items()}
-            for rgbd in rgbd_images
+            {role: output.serialised(role, message) for role, message in _messages(image, as_clouds).items()}
+            for image in images
         ]
         own, started = (
             {"memory": str(scratch / "memory.sqlite"), "web": with_page, "port": PAGE_PORT},
@@ -70,7 +70,10 @@ def benchmark_live(
         latencies: dict[float, float] = {}
         latest: list[Any] = []
 
+        frame_ids: list[str] = []
+
         def receive(message: Any) -> None:
+            frame_ids[:] = [message.header.frame_id]
             latencies.setdefault(stamp := seconds(message.header.stamp), time.time() - stamp)
             latest[:] = message.objects
 
@@ -84,6 +87,8 @@ def benchmark_live(
         sizes = {name: resident_megabytes(child.pid) for name, child in processes.children.items()}
         stamps = _stream(output, stream, duration)
         time.sleep(0.3)
+        if "color_info" in types and frame_ids != [realsense.COLOR_FRAME]:
+            raise InputError("the colour was not registered, so the times would mislead")
         measured = [latency for stamp, latency in latencies.copy().items() if stamp >= stamps[0] - 1e-4] or [np.nan]
         for name, size in sizes.items():
             figures |= {
@@ -104,7 +109,9 @@ def benchmark_live(
         )
 
 
-def _messages(rgbd: RgbdImage, as_clouds: bool) -> dict[str, Any]:
+def _messages(rgbd: RgbdImage | realsense.UnregisteredImages, as_clouds: bool) -> dict[str, Any]:
+    if isinstance(rgbd, realsense.UnregisteredImages):
+        return rgbd.messages(0)
     header = builders.header(0)
     if as_clouds:
         return {"points": builders.cloud_message(header, rgbd.frame().points, rgbd.colors)}

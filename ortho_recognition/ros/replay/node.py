@@ -115,7 +115,7 @@ class ReplayNode(Node):
 
     def _send_transforms_ahead(self) -> None:
         """A held frame can only be placed once the transform after it is known too."""
-        if self._next is None or "tf" not in self._recording.types:
+        if self._next is None or not {"tf", "tf_static"} & self._recording.types.keys():
             return
         while (
             len(self._ahead) < 500
