@@ -7,6 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
+import trimesh
 from helpers import lineup, ortho_json, refusal, views
 from recordings import LINEUP_POSE, camera_entries, static_pose, write_bag, write_depth_folder
 
@@ -179,3 +180,24 @@ def test_a_postscript_texture_is_never_run(tmp_path, monkeypatch):
     with pytest.raises(OrthoError, match="Ghostscript"):
         read_geometry(tmp_path / "a.obj")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("names", ["red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue"])
+@pytest.mark.parametrize(("kind", "values"), [("uchar", "255 0 51"), ("float", "1 0 0.2")])
+def test_a_plys_colours_by_any_usual_name(names, kind, values, tmp_path):
+    header = TEXTS["ply"].partition("end_header")[0] + "".join(f"property {kind} {name}\n" for name in names.split())
+    (tmp_path / "a.ply").write_text(f"{header}end_header\n" + ROWS.replace("\n", f" {values}\n"))
+    assert read_geometry(tmp_path / "a.ply").colors.tolist() == [[255, 0, 51]] * 3
+
+
+@pytest.mark.parametrize("start", [b"", b"solid", b"  "])
+def test_a_binary_stl_may_start_with_anything_and_end_in_spare_bytes(start, tmp_path):
+    (tmp_path / "a.stl").write_bytes(start + trimesh.creation.box().export(file_type="stl")[len(start) :] + bytes(2))
+    assert len(read_geometry(tmp_path / "a.stl").faces) == 12
+
+
+def test_running_out_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    trimesh.creation.box().export(tmp_path / "a.stl")
+    monkeypatch.setattr(trimesh, "load_scene", lambda *_, **__: np.empty(2**60, np.uint8))
+    with pytest.raises(OrthoError, match="too little free memory"):
+        read_geometry(tmp_path / "a.stl")

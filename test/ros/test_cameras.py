@@ -29,6 +29,7 @@ from ortho_recognition.ros.environment import LARGE_MESSAGE_PROFILE, large_messa
 from ortho_recognition.simulation.realsense import COLOR_FRAME
 
 SHOT = lineup()[0]
+PERCEPTION_ONLY = ("--recognizer", "elsewhere", "--no-web")
 
 
 def stream_cloud(client, qos):
@@ -174,11 +175,15 @@ def test_a_looping_bag_with_moving_transforms_on_simulated_time(tmp_path):
         assert np.allclose(sorted(obj.pose.position.x for obj in again.objects), [-0.2, 0, 0.2], atol=0.01)
 
 
+def assert_registered(client):
+    client.objects(lambda message: len(message.objects) == 3 and message.header.frame_id == COLOR_FRAME)
+    eventually(lambda: "colour" not in diagnosis(client, "no recognition node").message)
+
+
 def test_a_default_realsense_is_registered_and_rviz_gets_its_frame():
-    with running("run", "--camera", "realsense", "--no-web") as run, Client(run.namespace, patience=60) as client:
+    with running("run", "--camera", "realsense", *PERCEPTION_ONLY) as run, Client(run.namespace, patience=60) as client:
         be_a_realsense(client.node)
-        client.objects(lambda message: len(message.objects) == 3 and message.header.frame_id == COLOR_FRAME)
-        diagnosis(client, "ok")
+        assert_registered(client)
         prefix = [sys.executable, "-P", "-m", "ortho_recognition.ros.launching.rviz", run.namespace]
         started = subprocess.run([*prefix, "echo", "-d", "config"], capture_output=True, text=True, timeout=60)
         assert f"-f {COLOR_FRAME} -d config" in started.stdout, started.stderr
@@ -186,17 +191,24 @@ def test_a_default_realsense_is_registered_and_rviz_gets_its_frame():
 
 def test_a_held_bag_of_a_default_realsense_is_registered(tmp_path):
     write_bag(tmp_path / "bag", realsense_entries(3))
-    with running("run", tmp_path / "bag", "--hold", "--no-web") as run, Client(run.namespace, patience=60) as client:
-        client.objects(lambda message: len(message.objects) == 3 and message.header.frame_id == COLOR_FRAME)
-        diagnosis(client, "ok")
+    with running("run", tmp_path / "bag", "--hold", *PERCEPTION_ONLY) as run, Client(run.namespace, 60) as client:
+        assert_registered(client)
 
 
-SERVER = {"ROS_DISCOVERY_SERVER": "127.0.0.1:11811"}
+CLIENT = {"ROS_DISCOVERY_SERVER": "127.0.0.1:11811"}
+SERVER_PROFILE = """<profiles xmlns="http://www.eprosima.com">
+<participant profile_name="server" is_default_profile="true"><rtps>
+<prefix>44.53.00.5f.45.50.52.4f.53.49.4d.41</prefix><builtin>
+<discovery_config><discoveryProtocol>SERVER</discoveryProtocol></discovery_config><metatrafficUnicastLocatorList>
+<locator><udpv4><address>127.0.0.1</address><port>11811</port></udpv4></locator></metatrafficUnicastLocatorList>
+</builtin></rtps></participant></profiles>"""
+# Starts any discovery server, then the driver, and runs the other arguments once that streams.
 ON_A_ROBOT = """
 export ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET
-[[ -z $ROS_DISCOVERY_SERVER ]] || env -u ROS_DISCOVERY_SERVER "$1" -i 0 -l 127.0.0.1 -p 11811 &
+serve='import rclpy; rclpy.init(); rclpy.spin(rclpy.create_node("server"))'
+if [[ $ROS_DISCOVERY_SERVER ]]; then env -u ROS_DISCOVERY_SERVER "$1" "$2" -c "$serve" & fi
 exec 3< <(exec "$2" "$3")
-trap "kill $! \\$(jobs -p)" EXIT
+trap "kill -9 $! $(jobs -p)" EXIT
 read -r -u 3 && "${@:4}"
 """
 
@@ -204,20 +216,20 @@ read -r -u 3 && "${@:4}"
 @pytest.mark.parametrize(
     ("variables", "options"),
     [
-        (SERVER, []),
-        (SERVER | {"ROS_SUPER_CLIENT": "FALSE"}, ["--depth", "/camera/camera/depth/image_rect_raw"]),
+        (CLIENT, []),
+        (CLIENT | {"ROS_SUPER_CLIENT": "FALSE"}, ["--depth", "/camera/camera/depth/image_rect_raw"]),
         ({"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA"}, []),
     ],
 )
-def test_frames_come_on_the_robots_own_network_settings(variables, options):
-    server = shutil.which("fast-discovery-server", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    if os.geteuid() or not shutil.which("ip") or not server:
-        pytest.skip("needs root and iproute2 for a network namespace, and Fast DDS's discovery server")
+def test_frames_come_on_the_robots_own_network_settings(variables, options, tmp_path):
+    if os.geteuid() or not shutil.which("ip"):
+        pytest.skip("network namespaces need root and iproute2")
+    (profile := tmp_path / "server.xml").write_text(SERVER_PROFILE)
     tests = Path(__file__).parents[1]
     environment = {name: value for name, value in os.environ.items() if name != profile_variable()} | variables
-    programs = (server, sys.executable, tests / "drivers.py", *ORTHO, "doctor", *options)
+    arguments = (f"{profile_variable()}={profile}", sys.executable, tests / "drivers.py", *ORTHO, "doctor", *options)
     done = subprocess.run(
-        [tests.parent / ".ci/loopback-only", "bash", "-c", ON_A_ROBOT, "robot", *programs],
+        [tests.parent / ".ci/loopback-only", "bash", "-c", ON_A_ROBOT, "robot", *arguments],
         env=environment,
         capture_output=True,
         text=True,

@@ -23,6 +23,9 @@ MESH_SUFFIXES = (".ply", ".off", ".stl", ".obj", ".glb")
 UNPAINTED = (180, 180, 180)
 TRIMESH_GREYS = ([102, 102, 102], [100, 100, 100])  # of a material that has no colour
 GAMMA = 2.2  # glTF gives a plain colour in linear light
+PLY_COLOR = re.compile(rb"(property\s+\w+\s+)(?:diffuse_)?([rgb])(?:ed|reen|lue)?(?=\s)")
+PLY_COLOR_NAMES = {b"r": b"red", b"g": b"green", b"b": b"blue"}  # the only ones that trimesh knows
+STL_HEADER, STL_FACE = 84, 50  # bytes
 GLTF_TO_Z_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 
@@ -48,6 +51,8 @@ def read_geometry(path: Path) -> Points | Mesh:
         return _read_table(path) if suffix in POINT_SUFFIXES else _read_with_trimesh(path)
     except (InputError, OSError) as error:
         raise InputError(f"cannot read {path}: {error}") from error
+    except MemoryError as error:
+        raise InputError(f"cannot read {path}: this machine has too little free memory for it") from error
     except Exception as error:  # trimesh lets through whatever its parsers hit
         raise InputError(f"cannot read {path}: it is not valid {suffix[1:].upper()} ({error!r})") from error
 
@@ -71,8 +76,12 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
     EpsImagePlugin.gs_binary = False  # Pillow would hand a mesh's PostScript texture to Ghostscript, which runs it
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     kind, content = path.suffix.lower()[1:], path.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip()
-    if kind == "stl" and not content.startswith(b"solid"):
-        content = path.read_bytes()  # the header of a binary STL may start with any bytes
+    if kind == "stl":
+        content = _binary_stl(path.read_bytes()) or content
+    elif kind == "ply":
+        header, end, body = content.partition(b"end_header")
+        if not re.search(rb"\sred\s", header):
+            content = PLY_COLOR.sub(lambda found: found[1] + PLY_COLOR_NAMES[found[2]], header) + end + body
     vertices, faces = _declared_counts(kind, content)
     require_frame_size(vertices)
     resolver = trimesh.resolvers.FilePathResolver(str(path))
@@ -93,6 +102,12 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
         colored = [part if part.colors is not None else part.painted(UNPAINTED) for part in colored]
     mesh = joined(*colored)
     return mesh.moved(rotation=GLTF_TO_Z_UP) if kind == "glb" else mesh
+
+
+def _binary_stl(content: bytes) -> bytes:
+    """Without any spare bytes at its end. Nothing for text, whose letters would count far more faces than fit."""
+    size = STL_HEADER + STL_FACE * int.from_bytes(content[STL_HEADER - 4 : STL_HEADER], "little")
+    return content[:size] if size <= len(content) else b""
 
 
 def _colored(part: Any) -> Mesh:

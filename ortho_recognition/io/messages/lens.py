@@ -47,7 +47,7 @@ class Lens:
 
 
 def describe_rectified(info: Any) -> None:
-    """Rewrite a CameraInfo, which describes the raw image, for the rectified one: P replaces K, and nothing distorts."""
+    """Rewrite a CameraInfo, which describes the raw image, for the rectified one: P replaces K, and D is empty."""
     if info.p[0]:
         info.k = np.array(info.p, float).reshape(3, 4)[:, :3].ravel()
     info.d, info.distortion_model = np.zeros(0), "plumb_bob"

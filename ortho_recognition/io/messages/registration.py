@@ -32,7 +32,7 @@ def require_one_camera(depth_lens: Lens, color_lens: Lens, color_from_depth: Arr
 def registered_depth(
     depth: Array, metres_per_unit: float, depth_lens: Lens, color_lens: Lens, color_from_depth: Array
 ) -> Array:
-    """Straightened depth, redrawn on the straightened colour's pixels: float32 in the same units, and inf for a miss."""
+    """Straightened depth, redrawn on the straightened colour's pixels: float32 in the same units, inf for a miss."""
     from_pixels = color_lens.K @ color_from_depth[:3, :3] @ np.linalg.inv(depth_lens.K)
     shift = color_lens.K @ color_from_depth[:3, 3] / metres_per_unit
     reach = OVERLAP / 2 * np.array([color_lens.fx / depth_lens.fx, color_lens.fy / depth_lens.fy])

@@ -12,7 +12,7 @@ from ortho_recognition.perception.perceiver import Perceiver
 
 @dataclass(frozen=True)
 class RecordedFrame:
-    """A frame, or None and the reason why not. With a frame, `problem` is a warning, such as why it lacks its colour."""
+    """A frame, or None and the reason why not. With a frame, `problem` is only a warning."""
 
     name: str
     frame: Frame | None
