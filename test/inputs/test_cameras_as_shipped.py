@@ -208,7 +208,7 @@ def test_a_bag_of_the_realsense_sdk_in_quarter_millimetres(version, tmp_path):
     ):
         bare = replace(messages[info], header=builders.header(0, ""), p=np.zeros(12), distortion_model="Brown Conrady")
         move = TYPES["geometry_msgs/msg/Vector3"](*pose[:3, 3])
-        turn = TYPES["geometry_msgs/msg/Quaternion"](*quaternion_of(pose[:3, :3].T))
+        turn = TYPES["geometry_msgs/msg/Quaternion"](*quaternion_of(pose[:3, :3]))
         entries += [
             (1e-9, f"{stream}/info/camera_info", bare),
             (1e-9, f"{stream}/tf/0", TYPES["geometry_msgs/msg/Transform"](move, turn)),
@@ -224,6 +224,9 @@ def test_a_real_bag_of_the_realsense_sdk(data):
     assert [(each.frame.frame_id, each.frame.points.shape) for each in frames] == [
         (realsense.COLOR_FRAME, (480, 640, 3))
     ] * 2
+    # In the picture, a hanging bag starts at this column of row 200. Stereo depth widens it by a few pixels.
+    row = frames[0].frame.points[200, 250:330, 2]
+    assert abs(250 + np.argmax((row > 0) & (row < (row[0] + row[-1]) / 2)) - 297) < 12
 
 
 @pytest.mark.parametrize("kind", ["bag", "db3", "mcap"])

@@ -90,8 +90,8 @@ class RealSenseBag(Bag):
 
 
 def _pose(extrinsics: Any) -> Array:
-    """Of a stream in the reference's frame. The SDK stores the way there, with its rotation transposed."""
+    """Of a stream in the reference's frame. The SDK stores the inverse."""
     move, turn, pose = extrinsics.translation, extrinsics.rotation, np.eye(4)
-    pose[:3, :3] = rotation_of(np.array([turn.x, turn.y, turn.z, turn.w]))
+    pose[:3, :3] = rotation_of(np.array([turn.x, turn.y, turn.z, turn.w])).T
     pose[:3, 3] = -pose[:3, :3] @ [move.x, move.y, move.z]
     return pose
