@@ -50,12 +50,17 @@ def static_pose(pose):
     return 4.9, "/tf_static", moving_pose(pose, 0)[2]
 
 
-def write_bag(path, entries, kind="mcap", damaged=(), endings=None):
+def write_bag(path, entries, kind="mcap", damaged=(), endings=None, packed=False):
     """Entries whose index is in `damaged` are cut short. `endings` has bytes to add to a topic's messages."""
     store, old, connections = builders.typestore(), get_typestore(Stores.ROS1_NOETIC), {}
     old.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", topics.TF))
     plugin = rosbag2.StoragePlugin.MCAP if kind == "mcap" else rosbag2.StoragePlugin.SQLITE3
-    with rosbag1.Writer(path) if kind == "bag" else rosbag2.Writer(path, version=9, storage_plugin=plugin) as writer:
+    writer = rosbag1.Writer(path) if kind == "bag" else rosbag2.Writer(path, version=9, storage_plugin=plugin)
+    if packed and kind == "bag":
+        writer.set_compression(writer.CompressionFormat.LZ4)
+    elif packed:
+        writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+    with writer:
         for index, (time, topic, message) in enumerate(entries):
             name = message.__msgtype__
             if topic not in connections:

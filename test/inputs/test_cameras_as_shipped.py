@@ -229,9 +229,9 @@ def test_a_real_bag_of_the_realsense_sdk(data):
     assert abs(250 + np.argmax((row > 0) & (row < (row[0] + row[-1]) / 2)) - 297) < 12
 
 
-@pytest.mark.parametrize("kind", ["bag", "db3", "mcap"])
-def test_a_bag_cut_short_plays_as_far_as_it_goes(kind, tmp_path):
-    write_bag(path := tmp_path / ("a.bag" if kind == "bag" else "a"), camera_entries(lineup() * 2), kind)
+@pytest.mark.parametrize(("kind", "packed"), [("bag", 0), ("bag", 1), ("db3", 0), ("mcap", 0), ("mcap", 1)])
+def test_a_bag_cut_short_plays_as_far_as_it_goes(kind, packed, tmp_path):
+    write_bag(path := tmp_path / ("a.bag" if kind == "bag" else "a"), camera_entries(lineup() * 2), kind, packed=packed)
     file = next(tmp_path.rglob(f"*.{kind}"))
     file.write_bytes(file.read_bytes()[: int(0.6 * file.stat().st_size)])
     for source in {path, file}:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -130,8 +131,14 @@ class CameraInput:
             self._node.destroy_subscription(stream.subscription)
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=QUEUE[role], reliability=policy)
+        # rclpy would warn of a mismatch that the next `connect` mends.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         stream.subscription = self._node.create_subscription(
-            MESSAGE_TYPES[kind], topic, lambda message, info: self._take(role, message, info), qos
+            MESSAGE_TYPES[kind],
+            topic,
+            lambda message, info: self._take(role, message, info),
+            qos,
+            event_callbacks=quiet,
         )
         stream.offer, stream.since = (kind, reliable), time.monotonic()
 
