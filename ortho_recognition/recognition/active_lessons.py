@@ -118,8 +118,8 @@ class ActiveLessons:
             self.waiting.setdefault(digest, set()).add(group)
         for start in range(0, len(missing), BATCH):
             with self._memory.database.transaction():
-                cached = {digest: self.features.get(digest) for _, digest, _ in missing[start : start + BATCH]}
-            self._activate({digest: np.frombuffer(row, np.float32) for digest, row in cached.items() if row})
+                cached = {digest: self.features.get_features(digest) for _, digest, _ in missing[start : start + BATCH]}
+            self._activate({digest: row for digest, row in cached.items() if row is not None})
 
     def _activate(self, features: dict[bytes, Array]) -> None:
         found = [(group, digest) for digest in features for group in sorted(self.waiting.pop(digest, ()))]

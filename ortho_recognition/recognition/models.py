@@ -28,7 +28,7 @@ from ortho_recognition.recognition.model_settings import AUTOENCODERS, ModelSett
 from ortho_recognition.recognition.unknown_rule import UnknownRule
 
 ENTRY_POINTS = "ortho_recognition.models"
-VIEWS_VERSION = "views2"  # raise it when the object frame or the projection changes, to void cached features
+VIEWS_VERSION = "views3"  # raise it when the object frame or the projection changes, to void cached features
 ORTHOGRAPHICNET_VIEW_SIZE = 64
 DEN_VIEW_SIZE = 128
 

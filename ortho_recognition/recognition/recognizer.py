@@ -16,6 +16,7 @@ from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError, StorageError, require_type, unknown_choice
 from ortho_recognition.recognition.active_lessons import BATCH, ActiveLessons
 from ortho_recognition.recognition.checking import Finding, Survey, views_of_same_object
+from ortho_recognition.recognition.encoders.base import encode_as_stored
 from ortho_recognition.recognition.learners.base import Key
 from ortho_recognition.recognition.memory.backups import Exported, export_file, opened_to_read
 from ortho_recognition.recognition.memory.cache import keep_only
@@ -37,7 +38,7 @@ class Recognizer:
 
     Args:
         memory: A file, which is made if need be. None keeps nothing.
-        model: One of `MODEL_NAMES`.
+        model: One of `MODEL_NAMES`, or your own as "package.module:name".
         train_in_background: Let `teach` return before a network has learned the lesson.
         encode_in_background: Answer from the lessons encoded so far, where a whole memory has to be encoded again.
         options: Any other field of `ModelSettings`.
@@ -190,9 +191,7 @@ class Recognizer:
         for cloud in clouds:
             require_type(cloud, ObjectCloud, "wrap points in ObjectCloud(points), or take a tracked object's .cloud")
             cloud.require_shape()
-            if cloud.is_photo and not self._lessons.takes_photos:
-                raise InputError(f"the model {self.settings.model} needs depth, and a photo has none: use the default")
-        return self.encoder.encode([cloud.as_stored() for cloud in clouds]) if clouds else np.zeros((0, 0), np.float32)
+        return encode_as_stored(self.encoder, clouds) if clouds else np.zeros((0, 0), np.float32)
 
     def answer(self, features: Array) -> list[Answer]:
         """One answer for each row that `encode` gave."""

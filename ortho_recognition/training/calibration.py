@@ -25,13 +25,13 @@ from ortho_recognition.training.match_fitting import cases_of, fit_rule
 NUISANCES = 160
 # The share of episodes with lessons from one pool and questions from another.
 EPISODE_SHARES = {
-    ("generated", "generated"): 0.17,
-    ("plain", "plain"): 0.17,
-    ("scans", "scans"): 0.22,
-    ("imported", "scans"): 0.09,
-    ("real", "real"): 0.17,
-    ("photos", "photos"): 0.08,
-    ("cad", "cad"): 0.1,
+    ("generated", "generated"): 0.2,
+    ("plain", "plain"): 0.16,
+    ("scans", "scans"): 0.24,
+    ("imported", "scans"): 0.08,
+    ("real", "real"): 0.19,
+    ("photos", "photos"): 0.06,
+    ("cad", "cad"): 0.07,
 }
 MISTAKEN_TWINS = 0.005  # share of pairs of different objects of one kind that pass for the same object
 SAMPLE_OBJECTS, SAMPLE_POINTS, SAMPLE_SIDE = 8, 400, 28

@@ -8,12 +8,11 @@ from numpy.random import Generator
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.recognition.encoders.fusion import GROUPS, HAS_POINTS, IS_METRIC, without
+from ortho_recognition.recognition.learners.match_rule import untaught_weight
 
 QUESTIONS = 12
 # Of questions about a taught kind, the shares about a view just taught, about a taught object, and about another.
 TAUGHT_SHARES = (0.04, 0.49, 0.47)
-# A kind never taught is as likely as this many taught ones. The odds of each name then do not depend on their number.
-UNTAUGHT_KINDS = 2.5
 NAMED_APART = 0.25  # share of kinds whose objects get a name each, as two brands of can do
 VIEWS_TAUGHT, VIEWS_TAUGHT_SHARES = (1, 2, 4, 12), (0.5, 0.2, 0.22, 0.08)
 
@@ -99,14 +98,15 @@ def _lessons(pool: Pool, rng: Generator) -> tuple[Array, list[str], dict[int, st
         rng.choice(VIEWS_TAUGHT, p=VIEWS_TAUGHT_SHARES),
         len(set(pool.objects)) == len(pool.objects),
     )
-    most_objects = rng.choice((1, 3, 10, 50)) if has_one_view_each else rng.choice((1, 1, 2, 4))
+    most_objects = rng.choice((1, 3, 10, 50, 120)) if has_one_view_each else rng.choice((1, 1, 2, 4))
     rows, names, name_of_object, name_of_kind = list[int](), list[str](), {}, {}
     for kind in rng.permutation(kinds)[: int(len(kinds) ** np.sqrt(rng.random()))]:
         objects = np.unique(pool.objects[pool.kinds == kind])
         objects = np.roll(objects, rng.integers(len(objects)))  # not shuffled, so that twins are taught together
         if has_one_view_each or rng.random() > NAMED_APART:
             name_of_kind[kind] = f"kind {kind}"
-        for one in objects[: rng.integers(1, most_objects + 1) if kind in name_of_kind else rng.integers(1, 5)]:
+        count = rng.integers(1, most_objects + 1) if kind in name_of_kind else rng.integers(1, 5)
+        for one in objects[: most_objects if has_one_view_each else count]:
             name_of_object[one] = name_of_kind.get(kind, f"object {one}")
             own = rng.permutation(np.flatnonzero(pool.objects == one))
             rows += (chosen := own[: min(rng.integers(1, views + 1), max(len(own) - 1, 1))].tolist())
@@ -128,7 +128,8 @@ def _questions(
     )
     # Each object of a group is as likely as any other, however many views it has.
     chances = 1 / np.bincount(pool.objects)[pool.objects]
-    shares = [*TAUGHT_SHARES, UNTAUGHT_KINDS / len(set(taught_kinds))]
+    names = len(set(taught_objects.values()))
+    shares = [*TAUGHT_SHARES, untaught_weight(names) / names]
     chances *= np.take(shares, groups) / np.bincount(groups, chances)[groups]
     return rng.choice(len(chances), QUESTIONS, p=chances / chances.sum())
 

@@ -25,16 +25,15 @@ PLAIN_COLORS = ((230, 230, 225), (230, 230, 225), (170, 45, 40), (60, 110, 170))
 GENERATED_VIEWS, PLAIN_VIEWS, SCAN_VIEWS, IMPORTED_VIEWS = 6, 4, 28, 6
 GENERATED_DROPPED, SCANS_DROPPED = 0.08, 0.3  # crockery mostly stands as it should; packets and tools lie anyhow
 PHOTO_OBJECTS = 2  # of each category; the rest are left for testing
-CAD_OBJECTS = 60
+CAD_OBJECTS = 150
 TWINS = 0.3  # share of generated objects that are barely changed copies of another
 # What tells two scans of one kind apart by name: blue_cup and green_cup, stapler_1 and stapler_2.
 VARIANT = re.compile(r"^(black|blue|red|green|orange|yellow)_(?=cup|marker)|_\d+$")
 # Generated shapes and scans that a person would call by one word.
 EVERYDAY_KINDS = {
     "bottle": "bbq_sauce ketchup salad_dressing conditioner shampoo repellent glue correction_fluid",
-    "box": "carton butter cream_cheese macaroni_and_cheese popcorn orion_pie poker soap toothpaste",
-    "can": "alphabet_soup",
-    "milk": "orange_juice",
+    "box": "carton milk orange_juice butter cream_cheese macaroni_and_cheese popcorn orion_pie poker soap toothpaste",
+    "can": "canister tin alphabet_soup",
 }
 
 

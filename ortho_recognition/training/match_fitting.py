@@ -11,12 +11,14 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.recognition.encoders.fusion import PARTS
 from ortho_recognition.recognition.learners.base import Key
 from ortho_recognition.recognition.learners.fusion_learner import FusionLearner
-from ortho_recognition.recognition.learners.match_rule import BASES, Evidence, lesson_odds
+from ortho_recognition.recognition.learners.match_rule import BASES, Evidence, lesson_chances
 from ortho_recognition.training.episodes import Episode
 
 BATCH = 384
 HIDDEN = (40, 20)
 POSITIVE = ("usual", "from_nearness", "from_first", "from_second", "straight")
+# Held during the fit, which left free gives less, and ranks a point worse on ModelNet40's training split.
+CAD_RIDGE_GAIN = 10.0
 STRAY_ANSWERS = 1e-3  # a share that no rule could get right, so that they do not blunt it for all the rest
 
 
@@ -54,18 +56,31 @@ def fit_rule(cases: list[Case], steps: int, seed: int) -> dict[str, Array]:
         batch = rng.integers(len(cases), size=BATCH)
         owners = np.repeat(np.arange(BATCH), sizes[batch])
         rows = np.arange(len(owners)) + (starts[batch] - np.cumsum(sizes[batch]) + sizes[batch])[owners]
-        odds = lesson_odds(Evidence(*(column[rows] for column in everything)), _constrained(raw), torch)
-        total, wanted = (
-            torch.zeros(BATCH, dtype=odds.dtype).index_add(0, torch.from_numpy(owners), each)
-            for each in (odds, odds * right[rows])
-        )
-        loss = -torch.log((wanted + is_untaught[batch]) / (1 + total) + STRAY_ANSWERS).mean()
+        evidence, questions = Evidence(*(column[rows] for column in everything)), torch.from_numpy(owners)
+        loss = _loss(evidence, _constrained(raw), questions, right[rows], is_untaught[batch])
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(raw.values(), 1.0)
         optimizer.step()
         schedule.step()
     return {name: values.detach().numpy() for name, values in _constrained(raw).items()}
+
+
+def _loss(
+    evidence: Evidence,
+    rule: dict[str, torch.Tensor],
+    questions: torch.Tensor,
+    right: torch.Tensor,
+    untaught: torch.Tensor,
+) -> torch.Tensor:
+    """`questions` says whose each row of the evidence is."""
+
+    def by_question(values: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(BATCH).index_add(0, questions, values)
+
+    chances = lesson_chances(evidence, rule, lambda values: by_question(values)[questions], torch)
+    of_the_truth = torch.where(untaught, 1 - by_question(chances), by_question(chances * right))
+    return -torch.log(of_the_truth + STRAY_ANSWERS).mean()
 
 
 def _starting_point(evidence: Evidence, right: torch.Tensor, rng: np.random.Generator) -> dict[str, torch.Tensor]:
@@ -87,7 +102,8 @@ def _starting_point(evidence: Evidence, right: torch.Tensor, rng: np.random.Gene
         "second_bias": np.tile(rng.normal(0, 0.7, second), (len(BASES), 1)),
         "from_second": np.full(second, -1.5),
         "straight": np.full(parts, -2.0),
-        "straight_clues": np.tile([3.0, 2.0, -1.0], (len(BASES), 1)),
+        "straight_clues": np.tile([3.0, 2.0, -1.0, 0.0, 0.0], (len(BASES), 1)),
+        "rivalry": np.zeros((len(BASES), clues)),
         "prior": np.zeros(len(BASES)),
     }
     return {name: torch.tensor(each, dtype=torch.float32, requires_grad=True) for name, each in values.items()}
@@ -95,4 +111,7 @@ def _starting_point(evidence: Evidence, right: torch.Tensor, rng: np.random.Gene
 
 def _constrained(raw: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     """Positive weights mean that a greater distance can never make a match likelier."""
-    return {name: values.exp() if name in POSITIVE else values for name, values in raw.items()}
+    rule = {name: values.exp() if name in POSITIVE else values for name, values in raw.items()}
+    held = torch.zeros_like(rule["rivalry"], dtype=torch.bool)
+    held[BASES.index("shape without size"), 0] = True
+    return rule | {"rivalry": torch.where(held, CAD_RIDGE_GAIN, rule["rivalry"])}

@@ -6,7 +6,7 @@ from helpers import KINDS, ortho_json, views
 from ortho_recognition import Recognizer
 from ortho_recognition.recognition.encoders.fusion import GROUPS, without
 from ortho_recognition.recognition.fusion_weights import FusionWeights
-from ortho_recognition.recognition.learners.match_rule import Evidence, lesson_odds
+from ortho_recognition.recognition.learners.match_rule import Evidence, lesson_chances
 
 
 def taught(**settings):
@@ -29,8 +29,9 @@ def test_the_served_probabilities_are_those_that_were_fitted():
     recognizer, rule = taught(), FusionWeights.read(None).rule
     [features] = recognizer.encode(views("mug", 1, seed=1))
     _, names, evidence = recognizer._learner.evidence(features)
-    odds = lesson_odds(Evidence(*map(torch.tensor, evidence)), {k: torch.tensor(v) for k, v in rule.items()}, torch)
-    expected = odds[[name == "mug" for name in names]].sum() / (1 + odds.sum())
+    tensors = {name: torch.tensor(values, dtype=float) for name, values in rule.items()}
+    chances = lesson_chances(Evidence(*map(torch.tensor, evidence)), tensors, torch.sum, torch)
+    expected = chances[[name == "mug" for name in names]].sum()
     assert dict(recognizer.answer(features[None])[0].ranking)["mug"] == pytest.approx(float(expected))
 
 

@@ -33,10 +33,8 @@ def test_a_mug_taught_early_is_known_late_and_after_a_restart(data, tmp_path):
         run.say("teach", mug, "Mug")
         run.say("resume")
         last = client.objects(lambda message: message.header.stamp.sec == 9)
-        assert (
-            mug in [obj.id for obj in last.objects if obj.category == "mug"]
-            and run.say("ask", mug)["category"] == "mug"
-        )
+        assert [obj.id for obj in last.objects if obj.category == "mug"] == [mug]
+        assert run.say("ask", mug)["category"] == "mug"
     with running(*command, "--speed", 3) as run, Client(run.namespace, patience=60) as client:
         last = client.objects(
             lambda message: message.header.stamp.sec == 9 and any(obj.category for obj in message.objects)

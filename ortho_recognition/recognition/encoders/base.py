@@ -23,7 +23,7 @@ class Encoder(Protocol):
 def encode_as_stored(encoder: Encoder, clouds: Sequence[ObjectCloud]) -> Array:
     """The features that these views will have once they are lessons."""
     if any(cloud.is_photo for cloud in clouds) and not getattr(encoder, "takes_photos", False):
-        raise InputError("this model knows objects by their points, and a photo has none: use the model fusion")
+        raise InputError("this model needs depth, and a photo has none: use the default")
     return encoder.encode([cloud.as_stored() for cloud in clouds])
 
 

@@ -14,21 +14,28 @@ from ortho_recognition.recognition.encoders.fusion import BOX, COLOR, FORM, PART
 from ortho_recognition.recognition.learners import part_distances as parts
 from ortho_recognition.recognition.learners.base import Learner
 from ortho_recognition.recognition.learners.local_ridge import NEIGHBOURS, SHORTLIST, ridge_weights, varied_nearest
-from ortho_recognition.recognition.learners.match_rule import NO_BASIS, Evidence, lesson_odds, probabilities
+from ortho_recognition.recognition.learners.match_rule import (
+    NO_BASIS,
+    Evidence,
+    lesson_chances,
+    lesson_odds,
+    untaught_weight,
+)
 from ortho_recognition.runtime.threads import one_blas_thread
 
 SKETCH_LENGTHS = {"shape": 192, "picture": 128}
 # Three ways of being near, as weights on the parts. They choose the lessons and shape the ridge's kernels.
-STANDING = {"shape": 0.6, "box": 0.6}
+STANDING = {"shape": 0.6, "box": 0.6, "form": 1.2}
 LOOKS = {"color": 0.8, "picture": 1.2}
 ANY_POSE = {"spans": 1.0, "form": 2.0, **LOOKS}
 ANY_POSE_NEIGHBOURS = 24
 UNCOMPARED = {"box": 0.03, "spans": 0.15, "form": 0.05, "color": 0.4, "picture": 0.8}  # about a fair match's distance
+PLAINNESS_SCALE = 12  # about the bins that an ordinary object fills
 NEAR_DUPLICATE = 0.18
 
 
 class FusionLearner(Learner):
-    """`rule` is what `lesson_odds` takes, and `same_object` (bases, parts) what `separations` weighs the parts by."""
+    """`rule` is what `lesson_chances` takes, and `same_object` (bases, parts) what `separations` weighs the parts by."""
 
     def __init__(self, rule: Mapping[str, Array], same_object: Array) -> None:
         super().__init__()
@@ -74,12 +81,12 @@ class FusionLearner(Learner):
         )
         ridges = [alike @ _ridge(to_query, between, weights) for weights in (STANDING, LOOKS)]
         twins = (np.exp(-np.nan_to_num(between) @ _weights(STANDING | ANY_POSE) / NEAR_DUPLICATE) * alike).sum(axis=1)
-        clues = np.column_stack([*ridges, np.log(alike @ (1 / twins))])
-        bases = parts.bases(query, self.table(), rows)
+        clues = np.column_stack([*ridges, np.log(alike @ (1 / twins)), *_plainness(query, self.table()[rows, COLOR])])
+        bases, shares = parts.bases(query, self.table(), rows), 1 / (twins * untaught_weight(len(self.counts)))
         return (
             rows,
             categories,
-            Evidence(bases, 1.0 * np.isfinite(to_query), np.nan_to_num(to_query), spreads, clues, 1 / twins),
+            Evidence(bases, 1.0 * np.isfinite(to_query), np.nan_to_num(to_query), spreads, clues, shares),
         )
 
     def _answer(self, query: Array) -> Answer:
@@ -89,7 +96,7 @@ class FusionLearner(Learner):
         if not categories:
             return Answer()
         names, labels = np.unique(categories, return_inverse=True)
-        chances = probabilities(lesson_odds(evidence, self._rule), labels)
+        chances = np.bincount(labels, lesson_chances(evidence, self._rule, np.sum))
         return Answer.from_scores(dict(zip(names.tolist(), chances, strict=True)))
 
     def _neighbours(self, query: Array) -> Array:
@@ -122,14 +129,20 @@ class FusionLearner(Learner):
         return np.where(np.isnan(squared), np.float32(UNCOMPARED[name]), squared)
 
 
+def _plainness(query: Array, colors: Array) -> Array:
+    """How nearly of one colour the question is, and each lesson: (2, lessons), and 0 without colour."""
+    histograms = np.stack([np.broadcast_to(query[COLOR], colors.shape), colors])
+    return np.nan_to_num(np.log(PLAINNESS_SCALE * np.square(np.square(histograms)).sum(axis=2)))
+
+
 def _weights(by_part: dict[str, float]) -> Array:
     return np.array([by_part.get(name, 0.0) for name in PARTS])
 
 
 def _ridge(to_query: Array, between: Array, by_part: dict[str, float]) -> Array:
-    """Each lesson's ridge weight, among those that share the most of these parts with the question."""
+    """Each lesson's ridge weight, among those that share the first of these parts, and the most, with the question."""
     weights, result = _weights(by_part), np.zeros(len(to_query))
-    shared = np.isfinite(to_query) @ weights
+    shared = np.isfinite(to_query) @ weights * np.isfinite(to_query[:, np.flatnonzero(weights)[0]])
     if len(rows := np.flatnonzero((shared > 0) & (shared == shared.max(initial=0)))):
         kept = np.nan_to_num(between[rows[:, None], rows])
         result[rows] = ridge_weights(np.nan_to_num(to_query[rows]) @ weights, kept @ weights)

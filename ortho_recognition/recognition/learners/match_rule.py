@@ -1,20 +1,18 @@
 """From how a question differs from the lessons near it, to the probability of each category.
 
-Serving and fitting both run `lesson_odds`, on NumPy's arrays or on PyTorch's, so they cannot drift apart.
+Serving and fitting both run `lesson_chances`, on NumPy's arrays or on PyTorch's, so they cannot drift apart.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ortho_recognition.core.arrays import Array
-
 # What a question and a lesson can be compared by.
 BASES = ("depth and picture", "depth and colour", "depth", "depth without up", "shape without size", "picture")
 NO_BASIS = -1
-LARGEST_LOG_ODDS = 30.0
+LARGEST_LOG_ODDS = 25.0
 NOISE = 0.1  # of a part's usual distance
 
 
@@ -26,9 +24,9 @@ class Evidence(NamedTuple):
         compared: 1 where both have the part, else 0.
         distances: Squared, from the question.
         spreads: The mean squared distance between the lessons of that lesson's category.
-        clues: The category's ridge scores by geometry and by looks, and the logarithm of how many distinct lessons
-            it has.
-        shares: One over the number of its near-duplicates, so that showing a view twice adds nothing.
+        clues: The category's ridge scores by geometry and by looks; the logarithm of how many distinct lessons it
+            has; and how plain in colour the question and the lesson are.
+        shares: Its prior odds. Near-duplicates share theirs, so that showing a view twice adds nothing.
     """
 
     bases: Any
@@ -37,6 +35,14 @@ class Evidence(NamedTuple):
     spreads: Any
     clues: Any
     shares: Any
+
+
+def untaught_weight(categories: int) -> float:
+    """How many times likelier a question is to be about something untaught than about any one taught category.
+
+    The less a robot knows, the more of what it sees is new to it.
+    """
+    return 1 + 1 / categories
 
 
 def lesson_odds(evidence: Evidence, rule: Mapping[str, Any], library: ModuleType = np) -> Any:
@@ -62,9 +68,19 @@ def lesson_odds(evidence: Evidence, rule: Mapping[str, Any], library: ModuleType
         + nearness @ rule["straight"]
         + (evidence.clues * rule["straight_clues"][evidence.bases]).sum(-1)
     )
-    return evidence.shares * library.exp((log_odds + rule["prior"][evidence.bases]).clip(max=LARGEST_LOG_ODDS))
+    return evidence.shares * library.exp(
+        (log_odds + rule["prior"][evidence.bases]).clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+    )
 
 
-def probabilities(odds: Array, labels: Array) -> Array:
-    """Of each category, from its lessons' odds. What they leave of 1 is the probability of something never taught."""
-    return np.bincount(labels, odds) / (1 + odds.sum())
+def lesson_chances(
+    evidence: Evidence, rule: Mapping[str, Any], total: Callable[[Any], Any], library: ModuleType = np
+) -> Any:
+    """For each lesson, its share of its category's probability. What they leave of 1 is for something never taught.
+
+    The odds say whether the object is known at all. Which category it is also follows the ridge scores, which weigh
+    rival categories against each other. `total` gives for each lesson the sum over all of its question's lessons.
+    """
+    odds = lesson_odds(evidence, rule, library)
+    claims = odds * library.exp((evidence.clues * rule["rivalry"][evidence.bases]).sum(-1))
+    return claims / total(claims) * total(odds) / (1 + total(odds))

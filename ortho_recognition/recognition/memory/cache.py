@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Sequence
 
+import numpy as np
+
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.recognition.memory.database import Database
@@ -27,8 +29,18 @@ class Cache:
         with self._database.transaction(write=True) as sql:
             sql.executemany("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?)", rows)
 
+    def get_features(self, digest: bytes) -> Array | None:
+        content = self.get(digest)
+        return None if content is None else np.frombuffer(content[1:], chr(content[0])).astype(np.float32)
+
     def put_features(self, clouds: Sequence[ObjectCloud], features: Array) -> None:
-        self.put({cloud.digest: row.tobytes() for cloud, row in zip(clouds, features, strict=True)})
+        """Each row follows the letter of its NumPy type: half precision, where that loses nothing."""
+        with np.errstate(over="ignore"):
+            halves = features.astype(np.float16)
+        kept = halves if np.array_equal(halves, features, equal_nan=True) else features.astype(np.float32)
+        self.put(
+            {cloud.digest: kept.dtype.char.encode() + row.tobytes() for cloud, row in zip(clouds, kept, strict=True)}
+        )
 
 
 def keep_only(database: Database, owners: dict[str, str]) -> None:
