@@ -1,4 +1,4 @@
-# One view of one object. Only the points are required.
+# One view of one object. It needs points, or else a crop and a mask.
 
 # Set by a perception node. With 0, the object is answered and not kept.
 uint32 id

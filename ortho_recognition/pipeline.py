@@ -37,20 +37,23 @@ class Pipeline:
         self._watched = WatchedObjects(recognizer)
         self._encode_everything = encode_everything
         self._in_view: list[int] = []
+        self.hidden: list[TrackedObject] = []
 
     def process(self, frame: Frame) -> list[TrackedObject]:
-        """The objects on the table, by id. `percept` then holds the frame's scene."""
+        """The objects in view, by id. `percept` then holds the frame's scene, and `hidden` the hidden ones."""
         require_frame(frame)
         self.percept = self.perceiver.perceive(frame)
         self._in_view = ids = [track.id for track in self.percept.tracks]
         show_again_unless_known(self.percept.tracks, self._watched)
         self._watched.show(take_new_views(self.percept.tracks, unchanged_too=self._encode_everything), ids)
-        return self.percept.objects(self._watched.answers(ids))
+        answers = self._watched.answers([*ids, *(track.id for track in self.percept.hidden)])
+        self.hidden = self.percept.hidden_objects(answers)
+        return self.percept.objects(answers)
 
     def reset(self) -> None:
         """Forget the objects in view, so that the next frame is taken on its own. The lessons stay."""
         self.perceiver.tracker.reset()
-        self._in_view = []
+        self._in_view, self.hidden = [], []
 
     def teach(self, object_id: int, category: str) -> None:
         """Teach a tracked object from its recent, distinct views."""

@@ -14,6 +14,7 @@ from ortho_recognition.runtime.allocator import keep_freed_memory
 
 if TYPE_CHECKING:
     from ortho_recognition.io.recordings.playback import RecordedFrame
+    from ortho_recognition.perception.perceiver import TrackedObject
     from ortho_recognition.pipeline import Pipeline
 
 
@@ -22,6 +23,7 @@ class FrameResult(TypedDict):
     success: bool
     problem: str
     objects: list[dict[str, object]]
+    hidden: NotRequired[list[dict[str, object]]]
     frame_id: NotRequired[str]
 
 
@@ -70,7 +72,6 @@ def detect(arguments: Arguments) -> int:
 
 
 def _process(pipeline: "Pipeline", recorded: "RecordedFrame", pictures: Path | None) -> FrameResult:
-    from ortho_recognition.core.arrays import quaternion_of
     from ortho_recognition.io.messages.images import encode_image
     from ortho_recognition.perception.picture import labelled_picture
 
@@ -91,7 +92,13 @@ def _process(pipeline: "Pipeline", recorded: "RecordedFrame", pictures: Path | N
         "success": True,
         "frame_id": pipeline.percept.frame_id,
         "problem": scene.problem or "; ".join(filter(None, (recorded.problem, scene.warning))),
-        "objects": [
-            object_record(obj, obj.box.centre, quaternion_of(obj.box.pose[:3, :3]), obj.box.size) for obj in objects
-        ],
+        "objects": [_record(obj) for obj in objects],
+        "hidden": [_record(obj) for obj in pipeline.hidden],
     }
+
+
+def _record(obj: "TrackedObject") -> dict[str, object]:
+    from ortho_recognition.core.arrays import quaternion_of
+
+    record = object_record(obj, obj.box.centre, quaternion_of(obj.box.pose[:3, :3]), obj.box.size)
+    return record | {"estimated": obj.box.estimated, "surface": obj.segment.surface}

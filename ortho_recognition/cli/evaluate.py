@@ -30,9 +30,12 @@ def add_commands(commands: Commands) -> None:
 def _add_scene_protocols(protocols: Commands) -> None:
     about = "Find and name the objects of a depth folder with an objects.csv"
     add_protocol(protocols, "rooms", about, rooms, ModelSettings, runs=20).add_argument("data", type=Path)
-    about = "Segmentation beside the Open3D baseline, on a labelled depth folder"
+    about = "Segmentation beside the Open3D baseline, on labelled depth folders"
     parser = add_protocol(protocols, "segmentation", about, segmentation, runs=50, ablations=False)
-    parser.add_argument("data", type=Path, nargs="?", help="By default, generated clutter")
+    parser.add_argument(
+        "data", type=Path, nargs="*", help="Depth folders, or folders of them; by default generated clutter"
+    )
+    parser.add_argument("--floor", action="store_true", help="Count the objects on the floor too")
     parser.add_argument("--weights", default="", help="A folder with a segmenter.safetensors")
 
 
@@ -137,15 +140,15 @@ def rooms(experiment: Experiment) -> "Result":
 def segmentation(experiment: Experiment) -> "Result":
     import numpy as np
 
-    from ortho_recognition.evaluation.segmentation import evaluate_segmentation
-    from ortho_recognition.io.recordings.depth_folder import DepthFolder
+    from ortho_recognition.evaluation.segmentation import evaluate_segmentation, labelled_scenes
+    from ortho_recognition.perception.segmenter import Segmenter
     from ortho_recognition.simulation.scenes import cluttered_image
 
     arguments = experiment.arguments
-    if arguments.data is None:
+    segmenter = Segmenter(weights=arguments.weights, floor=arguments.floor)
+    if not arguments.data:
         # A stream of its own, apart from the training scenes of any seed.
         rng = np.random.default_rng([arguments.seed, 1])
-        generated = ((str(number), cluttered_image(rng)) for number in range(arguments.runs))
-        return evaluate_segmentation(generated, experiment.segmenter)
-    folder = DepthFolder(arguments.data)
-    return evaluate_segmentation(((name, folder.rgbd(name)) for name in folder.names), experiment.segmenter)
+        generated = ((str(number), cluttered_image(rng), ()) for number in range(arguments.runs))
+        return evaluate_segmentation(generated, segmenter)
+    return evaluate_segmentation(labelled_scenes(arguments.data), segmenter)

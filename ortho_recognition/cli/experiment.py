@@ -99,7 +99,7 @@ def _report(protocol: str, run: "Callable[[Experiment], Result]", arguments: Arg
     keep_freed_memory()
     result = run(Experiment(arguments))
     settings = {key: value for key, value in vars(arguments).items() if key not in ("run", "given", "json", "output")}
-    first = arguments.data[0] if isinstance(arguments.data, list) else arguments.data
+    first = next(iter(arguments.data), None) if isinstance(arguments.data, list) else arguments.data
     data = (
         "modelnet10" if settings.get("categories") == "modelnet10" else first.resolve().name if first else "generated"
     )

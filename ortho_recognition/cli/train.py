@@ -70,6 +70,7 @@ def add_commands(commands: Commands) -> None:
         "segmenter", "What merges patches into objects", segmenter, epochs=12, generated=3000, of_what="scenes"
     )
     parser.add_argument("data", nargs="?", type=Path, help="A depth folder with labels")
+    parser.add_argument("--scans", type=Path, help="A folder of meshes in metres, to put into the generated scenes")
     about = "What fusion decides by, and the sample views for other models' unknown rule"
     parser = add("calibration", about, calibration, epochs=0, generated=12, of_what=shapes)
     parser.add_argument("--episodes", type=at_least(20), default=5000, help="Of teaching (default: %(default)s)")
@@ -109,16 +110,15 @@ def networks(model: str, arguments: Arguments) -> None:
 def segmenter(arguments: Arguments) -> None:
     keep_freed_memory()
     from ortho_recognition.io.recordings.depth_folder import DepthFolder
-    from ortho_recognition.training.segmenter import train_segmenter
+    from ortho_recognition.training.segmenter import resting_scans, train_segmenter
 
     folder = DepthFolder(arguments.data) if arguments.data else None
     real = [folder.rgbd(name) for name in folder.names] if folder else []
     if not arguments.generated and not any(rgbd.labels.any() for rgbd in real):
         raise InputError("there is nothing to train on: no labelled scenes and no generated ones")
     arguments.output.mkdir(parents=True, exist_ok=True)
-    train_segmenter(
-        real, arguments.generated, arguments.epochs, arguments.seed, file := arguments.output / "segmenter.safetensors"
-    )
+    scans, file = resting_scans(arguments.scans) if arguments.scans else [], arguments.output / "segmenter.safetensors"
+    train_segmenter(real, arguments.generated, arguments.epochs, arguments.seed, file, scans)
     show_figures(arguments, {"weights": str(file)})
 
 

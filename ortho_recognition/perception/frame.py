@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -86,6 +87,13 @@ class Frame:
         """Every input point in metres, in the input's shape and frame. A miss is zero or not finite."""
         return self._input_points()
 
+    @cached_property
+    def lab(self) -> Array:
+        """Each cell's colour in OpenCV's 8-bit CIE Lab; black without colour."""
+        if self.image is None:
+            return np.full(self.grid.shape, (0, 128, 128), np.uint8)
+        return cv2.cvtColor(_thinned(self.image, self.image_scale), cv2.COLOR_RGB2Lab)
+
     @property
     def sensor_from_optical(self) -> Array:
         """`to_sensor` as a 4x4 transform."""
@@ -114,6 +122,24 @@ class Frame:
             points @ self.to_sensor.T, colors, self.to_sensor @ up, origin=(0, 0, 0), crop=crop, mask=mask
         )
 
+    def photo_of(self, cells: Array, centre: Array, up: Array) -> ObjectCloud:
+        """As `cut_out`, for an object without depth: its picture alone. `centre` is in the optical frame."""
+        assert self.image is not None
+        crop, mask = upright_crop(self.image, self.image_scale, cells, self.grid.shape[1], centre, up)
+        return ObjectCloud(np.zeros((0, 3)), crop=crop, mask=mask)
+
+    def covered_by(self, cells: Array) -> Array:
+        """A mask of the input's shape: which of its pixels or points these flat grid indices cover."""
+        mask: Array = np.zeros(self.grid.shape[:2], bool)
+        mask.flat[cells] = True
+        if self.image is not None and self.image.shape[:2] == self.points.shape[:-1]:
+            rows, columns = np.indices(self.image.shape[:2]) / self.image_scale
+        else:
+            projected = np.nan_to_num(self.points, posinf=0, neginf=0) @ (self.K @ self.to_sensor.T).T
+            columns, rows = np.moveaxis(projected[..., :2] / np.maximum(projected[..., 2:], 1e-6), -1, 0)
+        rows, columns = (rows + 0.4).clip(0, mask.shape[0] - 1), (columns + 0.4).clip(0, mask.shape[1] - 1)
+        return mask[rows.astype(int), columns.astype(int)]
+
 
 def require_frame(frame: object) -> None:
     require_type(frame, Frame, "use Frame.from_depth or Frame.from_points")
@@ -134,6 +160,16 @@ def back_project(depth: Array, K: Array, metres_per_unit: float, stride: int) ->
                 points[row, column, 1] = down * z
                 points[row, column, 2] = z
     return points
+
+
+@compiled
+def _thinned(image: Array, stride: int) -> Array:
+    thinned = np.empty(((image.shape[0] - 1) // stride + 1, (image.shape[1] - 1) // stride + 1, 3), np.uint8)
+    for row in range(thinned.shape[0]):
+        for column in range(thinned.shape[1]):
+            for channel in range(3):
+                thinned[row, column, channel] = image[row * stride, column * stride, channel]
+    return thinned
 
 
 def _scale(metres_per_unit: float) -> float:

@@ -1,7 +1,7 @@
 """Frames in, tracks out: the part of the pipeline that the perception node runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -60,14 +60,18 @@ class Percept:
     tracks: list[Track]
     sensor_pose: Array
     frame_id: str
+    hidden: list[Track] = field(default_factory=list)
 
     def objects(self, answers: dict[int, Answer]) -> list[TrackedObject]:
-        return [
-            TrackedObject(
-                track.id, answers.get(track.id, Answer()), track.box.moved(self.sensor_pose), track.segment, track.uuid
-            )
-            for track in self.tracks
-        ]
+        return [self._object(track, answers) for track in self.tracks]
+
+    def hidden_objects(self, answers: dict[int, Answer]) -> list[TrackedObject]:
+        """Those whose place is blocked from view, as they were last seen."""
+        return [self._object(track, answers) for track in self.hidden]
+
+    def _object(self, track: Track, answers: dict[int, Answer]) -> TrackedObject:
+        answer = answers.get(track.id, Answer())
+        return TrackedObject(track.id, answer, track.box.moved(self.sensor_pose), track.segment, track.uuid)
 
 
 class Perceiver:
@@ -82,7 +86,9 @@ class Perceiver:
         self.transforms = TransformTree()
         self.tracker = Tracker(ids)
         self._segmenter = Segmenter(
-            weights=self.settings.weights, labeller=self.settings.segmenter if labeller is None else labeller
+            floor=self.settings.floor,
+            weights=self.settings.weights,
+            labeller=self.settings.segmenter if labeller is None else labeller,
         )
         self._time = 0.0
 
@@ -97,7 +103,8 @@ class Perceiver:
         # By REP 103 a frame's z is up, unless it is a camera's optical frame.
         up = None if pose is None or "optical" in frame_id else pose[2, :3]
         scene = self._segmenter.segment(frame, up, workspace)
-        return Percept(scene, self.tracker.update(scene, time, pose), np.eye(4) if pose is None else pose, frame_id)
+        tracks = self.tracker.update(scene, time, pose)
+        return Percept(scene, tracks, np.eye(4) if pose is None else pose, frame_id, self.tracker.hidden)
 
     def has_transforms(self, sensor_frame: str, time: float) -> bool:
         try:

@@ -14,7 +14,7 @@ from ortho_recognition.perception.objects.foreground import largest_step
 from ortho_recognition.perception.objects.signature import Signature
 from ortho_recognition.perception.reprojection import project
 from ortho_recognition.perception.surfaces.blind_spots import count_blind_spots
-from ortho_recognition.perception.surfaces.outlines import Table
+from ortho_recognition.perception.surfaces.outlines import Surface
 from ortho_recognition.perception.surfaces.planes import depth_noise
 from ortho_recognition.runtime.compiled import compiled
 
@@ -30,6 +30,7 @@ class Segment:
         cells: Flat indices into the frame's grid.
         box: In the sensor's frame.
         touched: Whether something that does not stand on the table, such as a hand, touches it.
+        surface: The index, in the scene's `surfaces`, of what it stands on; None if a labelled object has none.
     """
 
     frame: Frame = field(repr=False)
@@ -37,6 +38,7 @@ class Segment:
     box: Box
     signature: Signature
     touched: bool = False
+    surface: int | None = None
 
     @property
     def is_too_thin(self) -> bool:
@@ -49,20 +51,28 @@ class Segment:
 
     @cached_property
     def cloud(self) -> ObjectCloud:
-        return self.frame.cut_out(self.cells, self.box.pose[:3, 2] @ self.frame.to_sensor)
+        """An object whose box is estimated has a picture, and no points."""
+        centre, up = self.box.centre @ self.frame.to_sensor, self.box.pose[:3, 2] @ self.frame.to_sensor
+        return self.frame.photo_of(self.cells, centre, up) if self.box.estimated else self.frame.cut_out(self.cells, up)
 
 
 @dataclass(frozen=True)
 class Scene:
     """Objects, left to right. Clouds and labels are made on first use, since tracking seldom needs them.
 
-    A scene `from_labels` of another segmenter may have objects without a table.
+    `surfaces` are those that hold objects, highest first, or else the empty one that the camera looks at.
+    A scene `from_labels` of another segmenter may have objects without a surface.
     """
 
     frame: Frame = field(repr=False)
-    table: Table | None
+    surfaces: list[Surface]
     segments: list[Segment]
     from_labels: bool = False
+
+    @property
+    def table(self) -> Surface | None:
+        """The surface that fills most of the view."""
+        return max(self.surfaces, key=lambda surface: len(surface.blocks), default=None)
 
     @cached_property
     def objects(self) -> list[ObjectCloud]:
@@ -70,18 +80,29 @@ class Scene:
 
     @cached_property
     def labels(self) -> Array:
-        """An int for each input point, in the input's shape: 0, or i + 1 for objects[i]."""
+        """An int for each input point, in the input's shape: 0, or i + 1 for objects[i].
+
+        A pixel without depth is 0, unless it shows an object whose box is estimated.
+        """
         frame = self.frame
         if not self.segments:
             return np.zeros(frame.points.shape[:-1], np.int32)
         cell_labels = np.zeros(frame.grid.shape[:2], np.int32)
         for label, segment in enumerate(self.segments, 1):
             cell_labels.flat[segment.cells] = label
-        window, plane = (1, NO_PLANE) if self.table is None or self.from_labels else (5, self.table.from_optical[2])
-        nearby = cv2.dilate((cell_labels > 0).astype(np.uint8), np.ones((window, window), np.uint8))
+        planes = [NO_PLANE] + [
+            NO_PLANE if each.surface is None or self.from_labels else self.surfaces[each.surface].from_optical[2]
+            for each in self.segments
+        ]
+        nearby = cv2.dilate(cell_labels.astype(np.uint16), np.ones((1, 1) if self.from_labels else (3, 3)))
         points = np.ascontiguousarray(frame.points.reshape(-1, 3))
-        labels = _nearest_labels(points, frame.grid, cell_labels, nearby, frame.to_sensor, frame.K, plane)
-        return labels.reshape(frame.points.shape[:-1])
+        labels = _nearest_labels(points, frame.grid, cell_labels, nearby, frame.to_sensor, frame.K, np.array(planes))
+        labels = labels.reshape(frame.points.shape[:-1])
+        for label, segment in enumerate(self.segments, 1):
+            if segment.box.estimated:
+                labels[labels == label] = 0
+                labels[frame.covered_by(segment.cells) & (labels == 0)] = label
+        return labels
 
     @property
     def problem(self) -> str:
@@ -99,7 +120,8 @@ class Scene:
         """Why objects may be missing, or nothing."""
         if self.table is None:
             return ""
-        spots = count_blind_spots(self.frame, self.table)
+        found = [each.cells for each in self.segments if each.box.estimated]
+        spots = count_blind_spots(self.frame, self.table, found)
         return self._too_far() or (f"blind spots on the table ({spots}) have {TOO_FEW_POINTS}" if spots else "")
 
     def _too_far(self) -> str:
@@ -111,7 +133,7 @@ class Scene:
 
 @compiled
 def _nearest_labels(
-    points: Array, grid: Array, cell_labels: Array, nearby: Array, to_sensor: Array, K: Array, plane: Array
+    points: Array, grid: Array, cell_labels: Array, nearby: Array, to_sensor: Array, K: Array, planes: Array
 ) -> Array:
     height, width = cell_labels.shape
     labels = np.zeros(len(points), np.int32)
@@ -120,12 +142,21 @@ def _nearest_labels(
         if not (-0.5 <= u < width + 0.5 and -0.5 <= v < height + 0.5):
             continue
         row, column = min(int(v + 0.5), height - 1), min(int(u + 0.5), width - 1)
-        if not nearby[row, column] or plane[0] * x + plane[1] * y + plane[2] * z + plane[3] < 0.6 * depth_noise(z):
+        if not nearby[row, column]:
             continue
+        # A cell that rises but is no object, such as a halo, keeps the points around it. One of the surface does not.
+        plane, raised = planes[nearby[row, column]], 1.5 * depth_noise(z)
         nearest = (1.5 * largest_step(z, 1 / K[0, 0])) ** 2
         for r in range(max(row - 2, 0), min(row + 3, height)):
             for c in range(max(column - 2, 0), min(column + 3, width)):
                 squared = (grid[r, c, 0] - x) ** 2 + (grid[r, c, 1] - y) ** 2 + (grid[r, c, 2] - z) ** 2
-                if cell_labels[r, c] and squared < nearest:
+                if squared < nearest and (cell_labels[r, c] or raised < _height(plane, grid[r, c]) < np.inf):
                     nearest, labels[i] = squared, cell_labels[r, c]
+        if labels[i] != cell_labels[row, column] and _height(plane, (x, y, z)) < 0.4 * raised:
+            labels[i] = 0
     return labels
+
+
+@compiled
+def _height(plane: Array, point: Array | tuple[float, float, float]) -> float:
+    return float(plane[0] * point[0] + plane[1] * point[1] + plane[2] * point[2] + plane[3])

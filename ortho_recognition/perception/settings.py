@@ -26,6 +26,7 @@ class SceneSettings(Settings):
     frame: str = setting("", "TF frame, z up, in which to give poses; by default the camera's own")
     workspace: str = setting("", "Limits in metres, 'x_min y_min z_min x_max y_max z_max'; by default none")
     workspace_frame: str = setting("", "TF frame of the workspace; by default that of the poses")
+    floor: bool = setting(False, "Give the objects on the floor even when a raised surface holds some")
     segmenter: str = setting("", "A function from a frame to its label image, as package.module:name; by default ours")
     weights: str = setting("", "Folder of trained files; a segmenter.safetensors there replaces the shipped one")
 

@@ -7,7 +7,10 @@ from ortho_recognition.core.arrays import Array
 
 def warm_up_perception(with_labels: bool = False) -> None:
     from ortho_recognition.perception.frame import Frame
+    from ortho_recognition.perception.objects.box_fitting import fit_box
+    from ortho_recognition.perception.objects.foreground import take_surface
     from ortho_recognition.perception.perceiver import Perceiver
+    from ortho_recognition.perception.surfaces.levels import nearest_pair
     from ortho_recognition.perception.tracking.new_views import take_new_views
 
     depth, K = _block_on_a_table(), np.array([[150, 0, 60], [0, 150, 60], [0, 0, 1]])
@@ -16,6 +19,12 @@ def warm_up_perception(with_labels: bool = False) -> None:
         take_new_views(tracks := perceiver.perceive(each).tracks, unchanged_too=True)
         for track in tracks:
             track.signature.difference(track.signature)
+    perceiver.perceive(Frame.from_depth(depth, K, np.full((*depth.shape, 3), 128, np.uint8)))
+    # These only run where a frame has several surfaces, or shows an object's sides.
+    fit_box(np.eye(3) + 1, np.eye(3))
+    camera_above = np.diag([1.0, -1, -1, 1])
+    take_surface(np.zeros(frame.grid.shape[:2], bool), frame.grid, camera_above, np.ones((3, 3)))
+    nearest_pair(np.zeros((1, 3)), np.zeros(1, int), np.zeros(1, int))
     if with_labels:
         Perceiver(labeller=lambda _: depth < 1).perceive(frame)
 

@@ -98,11 +98,11 @@ class WatchedObjects:
 
 def _pooled(watched: _Watched) -> Answer:
     """The mean over the views, in which a view with more points, and so less hidden, counts for more."""
-    total = sum(len(view.cloud.points) for view in watched.views)
+    total = sum(_weight(view) for view in watched.views)
     scores: dict[str, float] = defaultdict(float)
     for view in watched.views:
         for category, score in view.answer.ranking if view.answer else ():
-            scores[category] += score * len(view.cloud.points) / total
+            scores[category] += score * _weight(view) / total
     answer = Answer.from_scores(scores)
     # A name is harder to lose than to gain, so that it does not flicker at the threshold.
     held = scores.get(watched.label or "", 0.0)
@@ -110,3 +110,7 @@ def _pooled(watched: _Watched) -> Answer:
         return Answer(watched.label, held, answer.ranking)
     watched.label = answer.category
     return answer
+
+
+def _weight(view: _View) -> int:
+    return max(len(view.cloud.points), 1)  # a photo has no points

@@ -1,6 +1,6 @@
 """A Kinect that looks at meshes: depth with its noise and holes, colour, and the true labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -13,6 +13,7 @@ from ortho_recognition.core.mesh import Mesh, joined
 from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.frame import back_project
 from ortho_recognition.simulation.raster import rasterise
+from ortho_recognition.simulation.sensors import inverse_of, lit_from_beside, speckle
 
 BASELINE = 0.075  # metres between the projector and the camera
 DISPARITY_AT_ONE_METRE = 43.5  # pixels
@@ -42,12 +43,13 @@ class Body:
 
 @dataclass(frozen=True)
 class Kinect:
-    """A camera; `pose` takes points from its optical frame to the world."""
+    """A camera; `pose` takes points from its optical frame to the world. `sensor` makes it another kind."""
 
     pose: Array = field(default_factory=lambda: np.eye(4))
     width: int = 640
     height: int = 480
     focal: float = 550.0
+    sensor: Callable[[Array, float, Generator, Array], Array] | None = None
 
     @property
     def K(self) -> Array:
@@ -83,7 +85,7 @@ class Kinect:
         lit += 3 * rng.standard_normal((*depth.shape, 1), np.float32)
 
         label_of_body = np.array([index + 1 if body.category else 0 for index, body in enumerate(bodies)] + [0])
-        measured = with_kinect_noise(depth, self.focal, rng, cosine)
+        measured = (self.sensor or with_kinect_noise)(depth, self.focal, rng, cosine)
         return RgbdImage(measured, lit.clip(0, 255).astype(np.uint8), label_of_body.astype(np.uint8)[body_at], self.K)
 
 
@@ -107,21 +109,19 @@ def _print_on(colors: Array, where: Array, points: Array, body: Body, pose: Arra
 
 def with_kinect_noise(depth: Array, focal: float, rng: Generator, cosine: Array | float = 1.0) -> Array:
     """True depth in metres, 0 for a miss, as measured. `cosine` is of each ray to its surface's normal."""
-    height, width = depth.shape
 
-    def speckle(cell: int) -> Array:
-        return cv2.resize(rng.standard_normal((height // cell + 1, width // cell + 1), np.float32), (width, height))
+    def grain(cell: int) -> Array:
+        return speckle(depth.shape, cell, rng)
 
-    seen = (depth > 0) & (cosine > GRAZING_COSINE + 0.04 * speckle(6))
-    inverse = np.where(depth > 0, 1 / np.maximum(depth, 1e-6), 0).astype(np.float32)
+    seen = (depth > 0) & (cosine > GRAZING_COSINE + 0.04 * grain(6))
+    inverse = inverse_of(depth)
     rows, columns = np.indices(depth.shape, np.float32)
-    projector_column = columns - focal * BASELINE * inverse
-    seen &= projector_column <= np.minimum.accumulate(projector_column[:, ::-1], axis=1)[:, ::-1] + 1
+    seen &= lit_from_beside(inverse, focal * BASELINE)
 
     # Block matching rounds corners and frays outlines.
     disparity = cv2.medianBlur(np.where(seen, DISPARITY_AT_ONE_METRE * inverse, 0).astype(np.float32), 5)
-    disparity = cv2.remap(disparity, columns + 0.8 * speckle(4), rows + 0.8 * speckle(4), cv2.INTER_NEAREST)
+    disparity = cv2.remap(disparity, columns + 0.8 * grain(4), rows + 0.8 * grain(4), cv2.INTER_NEAREST)
     smooth = cv2.blur(disparity, (5, 5))
-    noisy = np.where(np.abs(smooth - disparity) < 0.15, smooth, disparity) + 0.05 * speckle(4) + 0.025 * speckle(40)
+    noisy = np.where(np.abs(smooth - disparity) < 0.15, smooth, disparity) + 0.05 * grain(4) + 0.025 * grain(40)
     stepped = np.maximum(np.round(noisy / DISPARITY_STEP), 1) * DISPARITY_STEP
     return np.where(disparity > 4, DISPARITY_AT_ONE_METRE / stepped, 0).astype(np.float32)

@@ -1,5 +1,6 @@
 """Training scenes with the faults of real ones: two-tone objects, glare, and colour that is slightly off its depth."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -7,10 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.core.mesh import Mesh, cuboid, joined, lathe
 from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.simulation import scenes
 from ortho_recognition.simulation.kinect import Body
+from ortho_recognition.simulation.sensors import with_stereo_noise, with_time_of_flight_noise
 from ortho_recognition.simulation.shapes import random_color
 
 SMALL_THINGS = (
@@ -31,20 +33,35 @@ SMALL_THINGS = (
 )
 
 
-def rough_image(rng: Generator) -> RgbdImage:
-    """Clutter, rows of twins, or a few objects that stand apart, farther from the camera."""
+SENSORS = (None, None, with_stereo_noise, with_stereo_noise, with_time_of_flight_noise)
+
+
+def rough_image(rng: Generator, scans: Sequence[Mesh] = ()) -> RgbdImage:
+    """Clutter, rows of twins, or a few objects that stand apart, through any kind of camera.
+
+    Args:
+        scans: Meshes in metres, standing on z = 0, which take the place of some generated shapes.
+    """
     kind, steepest = rng.random(), rng.choice([58, 58, 88])
-    if kind < 0.15:
-        bodies, camera = _twins(rng), scenes.random_kinect(rng, steepest=steepest)
-    elif kind < 0.45:
+    if kind < 0.2:
+        bodies, camera = _twins(rng, scans), scenes.random_kinect(rng, steepest=steepest)
+    elif kind < 0.42:
         names = [rng.choice(["pan", "plate", "bowl", "cup"]), *rng.choice(SMALL_THINGS, 4)]
         bodies = scenes.spread_out([scenes.random_body(str(name), rng) for name in names], rng, (0.45, 0.35))
         camera = scenes.random_kinect(rng, farthest=1.9, steepest=steepest)
+    elif kind < 0.65:
+        bodies, camera = _heap(rng, scans), scenes.random_kinect(rng, farthest=1.1, steepest=88)
     else:
         bodies, camera = scenes.clutter(int(rng.integers(2, 15)), rng), scenes.random_kinect(rng, steepest=steepest)
-    rgbd = camera.shoot(
-        [two_toned(body, rng) if rng.random() < 0.5 else body for body in bodies] + scenes.room(rng), rng
-    )
+    if sensor := SENSORS[rng.integers(len(SENSORS))]:
+        # These cameras work from nearer than a Kinect does.
+        pose = camera.pose.copy()
+        pose[:3, 3] *= rng.uniform(0.6, 1.0)
+        camera = replace(camera, pose=pose, sensor=sensor)
+    table, *room = scenes.room(rng)
+    table = replace(table, mesh=table.mesh.painted(random_color(rng) if rng.random() < 0.5 else (150, 110, 75)))
+    bodies = [two_toned(body, rng) if body.category != "scan" and rng.random() < 0.5 else body for body in bodies]
+    rgbd = camera.shoot([*bodies, table, *room], rng)
     height, width = rgbd.depth.shape
     blobs = cv2.resize(
         rng.standard_normal((2, height // 14, width // 14), np.float32).transpose(1, 2, 0), (width, height)
@@ -56,11 +73,43 @@ def rough_image(rng: Generator) -> RgbdImage:
     return replace(rgbd, depth=np.where(glare, np.float32(0), rgbd.depth * dents), colors=colors)
 
 
-def _twins(rng: Generator) -> list[Body]:
-    """Copies of one object with small gaps between them, as goods are set out. Looks cannot tell them apart."""
-    body = scenes.random_body(str(rng.choice([*scenes.FLAT_TOPPED, "cup", "bottle", "ball", "bowl"])), rng)
+def _heap(rng: Generator, scans: Sequence[Mesh]) -> list[Body]:
+    """Scans and tools that touch each other."""
+    placed: list[Body] = []
+    for _ in range(rng.integers(3, 10)):
+        mesh = scans[int(rng.integers(len(scans)))] if scans and rng.random() < 0.65 else _tool(rng)
+        placed.append(scenes.pushed_against(Body(mesh, "scan", yaw=rng.uniform(0, 2 * np.pi)), placed, rng))
+    return placed
+
+
+def _tool(rng: Generator) -> Mesh:
+    """One object of a foot, a grip and a head, in two colours, as a drill or a spray bottle is."""
+    colors, height = (random_color(rng), random_color(rng) * rng.choice([0.2, 1.0])), 0.0
+    parts = []
+    for length, width, rise in ((0.09, 0.06, 0.035), (0.04, 0.033, 0.08), (0.14, 0.045, 0.05)):
+        length, width, rise = np.array([length, width, rise]) * rng.uniform(0.7, 1.25, 3)
+        part = cuboid(length, width, rise)
+        if rng.random() < 0.6:
+            rod = lathe([(0, 0), (0.5, 0), (0.5, 1), (0, 1)])
+            rod = rod.moved(rotation=scenes.ON_ITS_SIDE[1]).standing() if length > rise else rod
+            part = Mesh(rod.vertices * (length, width, rise), rod.faces)
+        parts.append(part.painted(colors[rng.integers(2)]).moved((rng.uniform(0, 0.25) * length, 0, height)))
+        height += 0.9 * rise
+    whole = joined(*parts)
+    return (whole.moved(rotation=scenes.ON_ITS_SIDE[0]) if rng.random() < 0.4 else whole).standing()
+
+
+def _twins(rng: Generator, scans: Sequence[Mesh]) -> list[Body]:
+    """Copies of one object side by side, as goods are set out. Looks cannot tell them apart."""
+    kind = str(rng.choice([*scenes.FLAT_TOPPED, "can", "can", "cup", "bottle", "ball", "bowl"]))
+    body = scenes.random_body(kind, rng)
     body = replace(body, yaw=rng.choice([0.0, body.yaw]))
-    steps = np.ptp(body.placed().vertices[:, :2], axis=0) + rng.uniform(0.012, 0.08, 2)
+    if scans and rng.random() < 0.2:
+        kind, body = "box", Body(scans[int(rng.integers(len(scans)))], "scan")
+    # Round things can be told apart when they touch, but flush boxes cannot.
+    touching = kind not in scenes.FLAT_TOPPED[:3] and rng.random() < 0.6
+    gaps = rng.uniform(0, 0.004, 2) if touching else rng.uniform(0.012, 0.08, 2)
+    steps = np.ptp(body.placed().vertices[:, :2], axis=0) + gaps
     counts = np.minimum([rng.integers(2, 6), rng.integers(1, 4)], np.ceil(0.6 / steps)).astype(int)
     return [replace(body, position=(*(steps * (place - (counts - 1) / 2)), 0.0)) for place in np.ndindex(*counts)]
 

@@ -121,7 +121,7 @@ def clutter(count: int, rng: Generator) -> list[Body]:
         body = replace(body, mesh=Mesh(body.mesh.vertices * rng.uniform(0.75, 1.2), body.mesh.faces, body.mesh.colors))
         stacked = _on_top(body, bare_tops.pop(), rng) if bare_tops and rng.random() < 0.4 else None
         if stacked is None or any(_collide(stacked, other) for other in placed):
-            stacked = _pushed_against(body, placed, rng)
+            stacked = pushed_against(body, placed, rng)
         placed.append(stacked)
         if category in (FLAT_TOPPED[:3] if lying else FLAT_TOPPED) and _top(stacked) < 0.2:
             bare_tops.append(stacked)
@@ -139,7 +139,7 @@ def _on_top(body: Body, support: Body, rng: Generator) -> Body:
     return replace(body, position=(x, y, _top(support)), yaw=yaw)
 
 
-def _pushed_against(body: Body, others: Sequence[Body], rng: Generator) -> Body:
+def pushed_against(body: Body, others: Sequence[Body], rng: Generator) -> Body:
     if others and rng.random() < 0.3:
         body = replace(body, yaw=others[-1].yaw + rng.normal(0, 0.05))
     heading, start = yaw_rotation(rng.uniform(0, 2 * np.pi))[0, :2], rng.uniform(-0.06, 0.06, 2)

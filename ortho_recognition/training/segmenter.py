@@ -9,27 +9,36 @@ from safetensors.numpy import save
 from tqdm import tqdm
 
 from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.errors import InputError
+from ortho_recognition.core.mesh import Mesh
+from ortho_recognition.io.files.geometry import MESH_SUFFIXES, read_geometry
 from ortho_recognition.io.rgbd_image import RgbdImage
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.objects.foreground import Foreground, find_foreground
 from ortho_recognition.perception.objects.merging import MergeModel, merge_patches
 from ortho_recognition.perception.objects.pair_quantities import FEATURES
 from ortho_recognition.perception.objects.patches import find_patches
-from ortho_recognition.perception.surfaces.table import find_table
+from ortho_recognition.perception.surfaces.backdrop import measure_backdrop
+from ortho_recognition.perception.surfaces.layout import find_layout
+from ortho_recognition.perception.surfaces.survey import MAX_OBJECT_HEIGHT
+from ortho_recognition.simulation.resting import resting_rotations
 from ortho_recognition.simulation.rough_scenes import rough_image
 
 HIDDEN = (96, 48)
 PAIRS_PER_ROUND = 120
 PASSES = 2
+SCAN_DETAIL = 0.004  # metres
 
 Labelled = tuple[Foreground, Array, Array]  # with each cell's patch, and each patch's cells for each true label
 
 
-def train_segmenter(real: Sequence[RgbdImage], generated: int, epochs: int, seed: int, output: Path) -> None:
+def train_segmenter(
+    real: Sequence[RgbdImage], generated: int, epochs: int, seed: int, output: Path, scans: Sequence[Mesh] = ()
+) -> None:
     """The first pass follows the true labels; the second learns from the regions that the model itself makes."""
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    rgbd_images = tqdm(_training_images(real, generated, rng), "scenes", generated + 8 * len(real))
+    rgbd_images = tqdm(_training_images(real, generated, scans, rng), "scenes", generated + 8 * len(real))
     examples = [labelled for rgbd in rgbd_images if (labelled := _prepared(rgbd, rng)) is not None]
     model: MergeModel | None = None
     samples: list[Array] = []
@@ -41,9 +50,32 @@ def train_segmenter(real: Sequence[RgbdImage], generated: int, epochs: int, seed
     output.write_bytes(save(tensors))
 
 
-def _training_images(real: Sequence[RgbdImage], generated: int, rng: np.random.Generator) -> Iterator[RgbdImage]:
+def resting_scans(folder: Path) -> list[Mesh]:
+    """Each mesh of a folder, in several of the ways in which it can rest on a table."""
+    files = sorted(file for file in folder.iterdir() if file.suffix.lower() in MESH_SUFFIXES)
+    meshes = [mesh for mesh in map(read_geometry, files) if isinstance(mesh, Mesh)]
+    if not meshes or max(np.ptp(mesh.vertices, axis=0).max() for mesh in meshes) > MAX_OBJECT_HEIGHT:
+        raise InputError(f"{folder} must hold meshes in metres, none of them longer than {MAX_OBJECT_HEIGHT} m")
+    meshes = [_simplified(mesh) for mesh in meshes]
+    downs = np.vstack([np.eye(3), -np.eye(3)])
+    return [mesh.moved(rotation=turn).standing() for mesh in meshes for turn in resting_rotations(mesh, downs)]
+
+
+def _simplified(mesh: Mesh) -> Mesh:
+    """With the vertices in each cube of SCAN_DETAIL made one, since a scan has more faces than it covers pixels."""
+    cubes = np.ravel_multi_index(((mesh.vertices - mesh.vertices.min(axis=0)) / SCAN_DETAIL).astype(int).T, (256,) * 3)
+    _, merged, counts = np.unique(cubes, return_inverse=True, return_counts=True)
+    vertices = np.column_stack([np.bincount(merged, axis) for axis in mesh.vertices.T]) / counts[:, None]
+    faces = merged[mesh.faces]
+    kept = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+    return Mesh(vertices, faces[kept], None if mesh.colors is None else mesh.colors[kept])
+
+
+def _training_images(
+    real: Sequence[RgbdImage], generated: int, scans: Sequence[Mesh], rng: np.random.Generator
+) -> Iterator[RgbdImage]:
     for _ in range(generated):
-        yield rough_image(rng)
+        yield rough_image(rng, scans)
     for rgbd in real:
         # Each of the grid's four phases, plain and mirrored, has its own noise and patches.
         for top, left, step in [(top, left, step) for top in (0, 1) for left in (0, 1) for step in (1, -1)]:
@@ -55,10 +87,10 @@ def _training_images(real: Sequence[RgbdImage], generated: int, rng: np.random.G
 
 def _prepared(rgbd: RgbdImage, rng: np.random.Generator) -> Labelled | None:
     frame = Frame.from_depth(rgbd.depth, rgbd.K, rgbd.colors if rng.random() < 0.8 else None)
-    table = find_table(frame.grid)
+    table = find_layout(frame).main
     if table is None:
         return None
-    foreground = find_foreground(frame, table)
+    foreground = find_foreground(frame, table, measure_backdrop(frame, table), np.zeros(frame.grid.shape[:2], bool))
     patches = find_patches(foreground)
     truth = rgbd.labels[:: frame.image_scale, :: frame.image_scale].ravel()[foreground.cells]
     if not (patches >= 0).any():

@@ -151,6 +151,7 @@ def test_a_boxs_size_and_yaw():
 
 def test_the_crop_is_upright_under_a_rolled_camera():
     masks = [segment(shoot([body("bottle")], kinect(roll=roll)).frame()).objects[0].mask for roll in (0, 90, 180)]
+    masks = [cv2.resize(mask.astype(np.uint8), masks[0].shape[::-1]) for mask in masks]
     assert all((mask & masks[0]).sum() > 0.8 * masks[0].sum() for mask in masks)
 
 

@@ -1,10 +1,11 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from helpers import body, kinect, shoot, views
 
-from ortho_recognition import OrthoError, Pipeline, Recognizer
+from ortho_recognition import Frame, OrthoError, Pipeline, Recognizer
 from ortho_recognition.core.arrays import quaternion_of
 from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.core.transforms import TransformTree
@@ -157,12 +158,13 @@ def test_a_label_that_alternates_between_views_is_pooled():
     assert [watched.show([NewView(1, cloud)]) or watched.answers([1])[1].category for cloud in clouds] == ["mug"] * 8
 
 
-def test_an_object_with_hardly_any_depth_says_so_and_cannot_be_taught(pipeline):
+def test_an_object_with_hardly_any_depth_and_no_colour_says_so_and_cannot_be_taught(pipeline):
     rgbd = shoot([body("canister")], kinect(distance=1.6))
     rows, columns = np.nonzero(rgbd.labels)
     patch = np.zeros_like(rgbd.labels, bool)
     patch[rows.max() - 10 : rows.max() - 2, int(columns.mean()) - 4 : int(columns.mean()) + 4] = True
-    [glass] = pipeline.process(replace(rgbd, depth=np.where((rgbd.labels > 0) & ~patch, 0, rgbd.depth)).frame())
+    blind = cv2.dilate(rgbd.labels, np.ones((7, 7))) > 0  # with its frayed outline
+    [glass] = pipeline.process(Frame.from_depth(np.where(blind & ~patch, 0, rgbd.depth), rgbd.K))
     assert "too few points" in glass.problem and glass.category is None
     with pytest.raises(OrthoError, match="glass and black surfaces"):
         pipeline.teach(glass.id, "glass")

@@ -1,5 +1,6 @@
 """Fit an upright box to an object, allowing for the back that the camera cannot see."""
 
+import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array, yaw_rotation
@@ -13,40 +14,139 @@ SLICES = 10
 SAMPLES = 500
 STRAY_SHARE = 0.01
 HANDLE_LENGTH = 0.015
+TIP = 0.006  # metres
+LID = 0.85  # cosine of a normal to up
+LEAST_SIDE = 0.3  # share of an object's points
+FULL_DISC = 0.82  # share of the enclosing circle; a square fills 0.64
+TOP_SLICE = 0.012  # metres
+ROUND_WITHIN = 0.003  # metres
+UNSEEN_BACK = 0.1  # of the longer side: the deviation of a centre whose back is guessed
+LEAST_DEVIATION = 0.0015  # metres
+ESTIMATE_MARGIN = 0.01  # metres on each side
+SLENDEREST = 4  # the height of a standing object over its width
+_NEAR_HALF = np.array([np.cos(_ANGLES := np.radians([-90, -45, 0, 45, 90])), np.sin(_ANGLES)])
 
 
-def fit_box(points: Array, normals: Array) -> Box:
-    """From (N, 3) points and normals in the table's frame."""
-    step = len(points) // SAMPLES + 1
-    heights = points[:, 2]
-    bottom, top = (float(heights.min()) if heights.min() > ON_THE_TABLE else 0.0), float(heights.max())
+def fit_box(points: Array, normals: Array, bottom: float = 0.0, doubt: float = 0.0) -> Box:
+    """From (N, 3) points and normals in the surface's frame, whose origin is under the camera.
+
+    Args:
+        bottom: The height of what the object stands on.
+        doubt: The share of its outline behind which more of it may hide.
+    """
+    step, top = len(points) // SAMPLES + 1, float(points[:, 2].max())
     points, normals = np.ascontiguousarray(points[::step]), np.ascontiguousarray(normals[::step])
-    axis_x, axis_y, radius, is_round = _fit_revolution(points, normals, bottom, top)
-    footprint = np.ascontiguousarray(points[:, :2].T)
-    if is_round:
-        centre, offsets = np.array([axis_x, axis_y]), footprint - [[axis_x], [axis_y]]
+    footprint, stray = np.ascontiguousarray(points[:, :2].T), int(STRAY_SHARE * len(points))
+    middle = footprint.mean(axis=1)
+    away = middle / max(np.hypot(*middle), 1e-9)
+    circle = _circle(points, normals, away, bottom, top)
+    if circle is not None:
+        centre, radius = circle
+        offsets = footprint - centre[:, None]
         radii = np.hypot(*offsets)
         handle = radii > radius + HANDLE_LENGTH
         has_handle = handle.sum() > max(2 * STRAY_SHARE * len(radii), 3)
         yaw = float(np.arctan2(offsets[1, handle].sum(), offsets[0, handle].sum())) if has_handle else 0.0
-        sides = [2 * (radii.max() if has_handle else radius), 2 * radius]
+        sides, unseen = np.array([2 * (radii.max() if has_handle else radius), 2 * radius]), np.zeros(2)
     else:
-        mean = footprint.mean(axis=1, keepdims=True)
-        yaw = footprint_yaw(footprint - mean)
+        *axis, is_symmetric = _axis_of_symmetry(points, away, top)
+        centre, sides, yaw = _rectangle(footprint, stray)
+        if is_symmetric and (np.array(axis) - centre) @ away > ROUND_WITHIN:
+            mirrored = 2 * np.array(axis)[:, None] - footprint
+            centre, sides, yaw = _rectangle(np.hstack([footprint, mirrored]), 2 * stray)
         turn = yaw_rotation(yaw)[:2, :2]
-        ordered, stray = np.sort(turn.T @ footprint, axis=1), int(STRAY_SHARE * len(points))
-        low, high = ordered[:, stray], ordered[:, -1 - stray]
-        centre, sides = turn @ (low + high) / 2, list(high - low)
+        # Where its top does not span the box, the back is a guess.
+        lid = points[normals[:, 2] > LID, :2] @ turn
+        spanned = np.ptp(lid, axis=0) / np.maximum(sides, 1e-6) if len(lid) > 3 else np.zeros(2)
+        unseen = (away @ turn) ** 2 * (1 - spanned.clip(0, 1)) * UNSEEN_BACK * sides.max()
+    size = np.array([*sides, top - bottom])
+    deviation = LEAST_DEVIATION * (1 + np.hypot(*middle)) + np.append(unseen, 0) + doubt * size / 3
+    return Box(_pose(centre, (bottom + top) / 2, yaw), size, circle is not None, deviation)
+
+
+def _circle(points: Array, normals: Array, away: Array, bottom: float, top: float) -> tuple[Array, float] | None:
+    """The axis and largest radius of a round object: from its sides, or from its outline if only its top is seen."""
+    if np.mean(np.abs(normals[:, 2]) < 0.8) < LEAST_SIDE:
+        outline = cv2.convexHull(points[:, :2].astype(np.float32))
+        centre, radius = cv2.minEnclosingCircle(outline)
+        area = cv2.contourArea(outline)
+        return (np.array(centre), float(np.sqrt(area / np.pi))) if area > FULL_DISC * np.pi * radius**2 else None
+    x, y, radius, fits = _fit_revolution(points, normals, bottom, top)
+    if not fits:
+        return None
+    # An oval's near side fits a circle too, but one that is not as wide as the object, or not under its top.
+    offsets = points[:, :2] - (x, y)
+    towards = -np.array([away, (-away[1], away[0])]).T @ _NEAR_HALF
+    narrower = (offsets @ towards).max(axis=0).min()
+    upper = offsets[points[:, 2] > top - TOP_SLICE] @ away
+    is_centred = abs(upper.min() + upper.max()) / 2 < ROUND_WITHIN + 0.12 * radius or np.ptp(upper) < 0.002
+    if radius - narrower > ROUND_WITHIN + 0.1 * radius or not is_centred:
+        return None
+    return np.array([x, y]), radius
+
+
+@compiled
+def _axis_of_symmetry(points: Array, away: Array, top: float) -> tuple[float, float, bool]:
+    """The middle of an object's top, and whether its outline is as wide on either side of that at every height.
+
+    If so, its back is taken to be its front, given half a turn.
+    """
+    left, right, count = np.full(SLICES, np.inf), np.full(SLICES, -np.inf), np.zeros(SLICES)
+    low, high, lowest = np.full(2, np.inf), np.full(2, -np.inf), points[:, 2].min()
+    for i in range(len(points)):
+        along = points[i, 0] * away[0] + points[i, 1] * away[1]
+        across = points[i, 1] * away[0] - points[i, 0] * away[1]
+        level = min(int((points[i, 2] - lowest) / (top - lowest + 1e-9) * SLICES), SLICES - 1)
+        left[level], right[level] = min(left[level], across), max(right[level], across)
+        count[level] += 1
+        if points[i, 2] > top - TOP_SLICE:
+            low[0], high[0] = min(low[0], along), max(high[0], along)
+            low[1], high[1] = min(low[1], across), max(high[1], across)
+    along, across = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2
+    even = ((np.abs((left + right) / 2 - across) < 2 * ROUND_WITHIN) & (count > 5)).sum()
+    return along * away[0] - across * away[1], along * away[1] + across * away[0], even >= 0.7 * SLICES
+
+
+def estimate_box(footprint: Array, camera_height: float, height: float | None) -> Box:
+    """A box that holds whatever could hide this (N, 3) part of the surface, whether it stands or lies.
+
+    The surface's frame has its origin under the camera. `height` is the object's, where depth tells it.
+    """
+    centre, sides, yaw = _rectangle(np.ascontiguousarray(footprint[:: len(footprint) // SAMPLES + 1, :2].T), 0)
+    sides = sides + 2 * ESTIMATE_MARGIN
+    if height is None:
+        # It is tallest if it stands where its outline begins, and its top hides the place where that ends.
+        ranges = np.hypot(footprint[:, 0], footprint[:, 1])
+        tall = min(camera_height * (1 - ranges.min() / ranges.max()), SLENDEREST * sides.min()) + ESTIMATE_MARGIN
+        deviation = np.array([*sides, tall]) / 4
+    else:
+        tall, deviation = 2 * height + ESTIMATE_MARGIN / 2, np.full(3, ESTIMATE_MARGIN / 2)
+    return Box(_pose(centre, tall / 2, yaw), np.array([*sides, tall]), False, deviation, estimated=True)
+
+
+def _rectangle(footprint: Array, stray: int) -> tuple[Array, Array, float]:
+    """The centre, sides and yaw of the tightest rectangle around (2, N) points, but for `stray` on each side."""
+    yaw = footprint_yaw(footprint - footprint.mean(axis=1, keepdims=True))
+    turn = yaw_rotation(yaw)[:2, :2]
+    ordered = np.sort(turn.T @ footprint, axis=1)
+    # A tip has as few points as a stray, but lies near the rest.
+    low = np.maximum(ordered[:, stray // 3], ordered[:, stray] - TIP)
+    high = np.minimum(ordered[:, -1 - stray // 3], ordered[:, -1 - stray] + TIP)
+    return turn @ (low + high) / 2, high - low, yaw
+
+
+def _pose(centre: Array, height: float, yaw: float) -> Array:
     pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = yaw_rotation(yaw), (*centre, (bottom + top) / 2)
-    return Box(pose, np.array([*sides, top - bottom]), is_round)
+    pose[:3, :3], pose[:3, 3] = yaw_rotation(yaw), (*centre, height)
+    return pose
 
 
 @compiled
 def _fit_revolution(points: Array, normals: Array, bottom: float, top: float) -> tuple[float, float, float, bool]:
     """An upright axis (x, y) with one radius for each slice of height: its largest radius, and whether it fits."""
     count = len(points)
-    level = np.minimum(((points[:, 2] - bottom) / (top - bottom + 1e-9) * SLICES).astype(np.int64), SLICES - 1)
+    lowest = min(bottom, points[:, 2].min())
+    level = np.minimum(((points[:, 2] - lowest) / (top - lowest + 1e-9) * SLICES).astype(np.int64), SLICES - 1)
     steep = np.abs(normals[:, 2]) < 0.8
     sums = np.zeros(AXIS_SUMS)
     for i in range(count):

@@ -2,20 +2,25 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.surfaces.outlines import Table, beyond_outline
-from ortho_recognition.perception.surfaces.planes import depth_noise, unit_cross
-from ortho_recognition.perception.surfaces.table import MAX_OBJECT_HEIGHT
+from ortho_recognition.perception.objects.halos import find_halos
+from ortho_recognition.perception.surfaces.backdrop import UNLIKE, Backdrop
+from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline
+from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise, unit_cross
+from ortho_recognition.perception.surfaces.survey import MAX_OBJECT_HEIGHT
 from ortho_recognition.runtime.compiled import compiled
 
 OVERHANG = 0.12  # metres beyond the table's outline that an object may stick out
 MAX_HOLE = 6  # cells without depth across which two cells are still neighbours
 ELSEWHERE = -2  # in the index image: above the table's plane, but too high or too far out
 NOTHING = -1
+HALO = -3
+WALL = -4
+WAVE = 3.5  # times the clearance
+BOARD = 0.05  # metres under and around a surface that belong to it
 
 
 class Foreground(NamedTuple):
@@ -32,6 +37,9 @@ class Foreground(NamedTuple):
         pitch: Radians from one cell to the next.
         bare: The grid's mask of where the table, or something under it, is seen.
         to_grid: 3x4; projects the table's frame onto the grid's columns and rows.
+        clearance: Metres over the surface that noise reaches there.
+        unlike: Deviations between the cell's colour and the surface's; infinite without colour.
+        places: For each cell of the grid, its place among the N, or ELSEWHERE, NOTHING, HALO or WALL.
     """
 
     cells: Array
@@ -46,25 +54,71 @@ class Foreground(NamedTuple):
     pitch: float
     bare: Array
     to_grid: Array
+    clearance: Array
+    unlike: Array
+    places: Array
 
 
-def find_foreground(frame: Frame, table: Table) -> Foreground:
-    index, cells, points, beyond = _raised_cells(frame.grid, table.from_optical, table.edges, table.walls)
+def find_foreground(frame: Frame, surface: Surface, backdrop: Backdrop, taken: Array) -> Foreground:
+    """`taken` is the grid's mask of what belongs to higher surfaces."""
+    index, cells, points, beyond, clearance = _raised_cells(
+        frame.grid, surface.from_optical, surface.edges, surface.walls, surface.rim, backdrop, taken
+    )
     pitch = 1 / frame.K[0, 0]
-    depth = frame.grid.reshape(-1, 3)[cells, 2]
-    normals = cell_normals(frame.grid, cells, pitch) @ table.from_optical[:3, :3].T
+    normals = cell_normals(frame.grid, cells, pitch) @ surface.from_optical[:3, :3].T
+    if frame.image is not None:
+        # A low, level swell of the surface's own colour is a wave in the depth.
+        halo = (points[:, 2] < WAVE * clearance) & (normals[:, 2] > 0.8) & (backdrop.unlike.ravel()[cells] < UNLIKE)
+        index.flat[cells[halo]] = HALO
+        halo |= find_halos(index >= 0, backdrop.unlike).ravel()[cells]
+        index.flat[cells[halo]] = HALO
+        cells, points, normals, beyond, clearance = (
+            each.compress(~halo, axis=0) for each in (cells, points, normals, beyond, clearance)
+        )
+        index.flat[cells] = np.arange(len(cells))
     pairs, attached, clipped = _neighbours(frame.grid, index, cells, pitch)
-    colors = lab_colors(frame, cells)
-    bare, to_grid = (index == NOTHING) & (frame.grid[..., 2] > 0), frame.K @ np.linalg.inv(table.from_optical)[:3]
-    return Foreground(cells, points, normals, colors, depth, beyond, pairs, attached, clipped, pitch, bare, to_grid)
+    return Foreground(
+        cells,
+        points,
+        normals,
+        lab_colors(frame, cells),
+        frame.grid.reshape(-1, 3)[cells, 2],
+        beyond,
+        pairs,
+        attached,
+        clipped,
+        pitch,
+        ((index == NOTHING) | (index == HALO)) & (frame.grid[..., 2] > 0),
+        frame.K @ surface.to_optical[:3],
+        clearance,
+        np.full(len(cells), np.inf) if frame.image is None else backdrop.unlike.ravel()[cells].astype(float),
+        index,
+    )
 
 
 def lab_colors(frame: Frame, cells: Array) -> Array:
     """CIE Lab divided by 100; zero where the frame has no colour."""
-    rgb = frame.cell_colors(cells)
-    if rgb is None or not len(cells):
-        return np.zeros((len(cells), 3))
-    return (cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0] - np.array([0, 128.0, 128.0])) / [255, 100, 100]
+    return (frame.lab.reshape(-1, 3).take(cells, axis=0) - np.array([0, 128.0, 128.0])) / [255, 100, 100]
+
+
+@compiled
+def take_surface(taken: Array, grid: Array, to_surface: Array, edges: Array) -> None:
+    """Mark the cells of a surface's board, and all that is over it."""
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            along, across, height = local_point(grid, row, column, to_surface)
+            if grid[row, column, 2] > 0 and height > -BOARD and not taken[row, column]:
+                taken[row, column] = beyond_outline(edges, along, across) < BOARD / 2
+
+
+@compiled
+def local_point(grid: Array, row: int, column: int, to_surface: Array) -> tuple[float, float, float]:
+    x, y, z = grid[row, column, 0], grid[row, column, 1], grid[row, column, 2]
+    return (
+        to_surface[0, 0] * x + to_surface[0, 1] * y + to_surface[0, 2] * z,
+        to_surface[1, 0] * x + to_surface[1, 1] * y + to_surface[1, 2] * z,
+        to_surface[2, 0] * x + to_surface[2, 1] * y + to_surface[2, 2] * z + to_surface[2, 3],
+    )
 
 
 @compiled
@@ -74,36 +128,38 @@ def largest_step(z: float, pitch: float) -> float:
 
 
 @compiled
-def _raised_cells(grid: Array, to_table: Array, edges: Array, walls: Array) -> tuple[Array, Array, Array, Array]:
-    flat = grid.reshape(-1, 3)
-    index = np.full(len(flat), NOTHING, np.int32)
-    cells, points, beyond = np.empty(len(flat), np.int64), np.empty((len(flat), 3)), np.empty(len(flat))
-    count = 0
-    for cell in range(len(flat)):
-        x, y, z = flat[cell, 0], flat[cell, 1], flat[cell, 2]
-        height = to_table[2, 0] * x + to_table[2, 1] * y + to_table[2, 2] * z + to_table[2, 3]
-        if z == 0 or height < 0.001 + depth_noise(z):
-            continue
-        index[cell] = ELSEWHERE
-        if height > MAX_OBJECT_HEIGHT:
-            continue
-        along = to_table[0, 0] * x + to_table[0, 1] * y + to_table[0, 2] * z
-        across = to_table[1, 0] * x + to_table[1, 1] * y + to_table[1, 2] * z
-        outside = beyond_outline(edges, along, across)
-        if outside > OVERHANG:
-            continue
-        index[cell] = count
-        for wall in range(len(walls)):
-            off_wall = walls[wall, 0] * x + walls[wall, 1] * y + walls[wall, 2] * z + walls[wall, 3]
-            if off_wall < 2 * depth_noise(z):
-                index[cell] = NOTHING
-            elif off_wall < 0.005 + 4 * depth_noise(z):
-                outside = OVERHANG
-        if index[cell] == count:
-            cells[count], beyond[count] = cell, outside
-            points[count, 0], points[count, 1], points[count, 2] = along, across, height
-            count += 1
-    return index.reshape(grid.shape[:2]), cells[:count].copy(), points[:count].copy(), beyond[:count].copy()
+def _raised_cells(
+    grid: Array, to_surface: Array, edges: Array, walls: Array, rim: float, backdrop: Backdrop, taken: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    index, warp, noise = np.full(taken.shape, NOTHING, np.int32), backdrop.warp, backdrop.clearance
+    cells, points = np.empty(taken.size, np.int64), np.empty((taken.size, 3))
+    beyond, clearance, count = np.empty(taken.size), np.empty(taken.size), 0
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            x, y, z = grid[row, column, 0], grid[row, column, 1], grid[row, column, 2]
+            v, u = min(row // BLOCK, warp.shape[0] - 1), min(column // BLOCK, warp.shape[1] - 1)
+            along, across, height = local_point(grid, row, column, to_surface)
+            if z == 0 or height - warp[v, u] < noise[v, u] * depth_noise(z):
+                continue
+            index[row, column] = ELSEWHERE
+            if height > MAX_OBJECT_HEIGHT or taken[row, column]:
+                continue
+            outside = beyond_outline(edges, along, across)
+            if outside > OVERHANG:
+                continue
+            is_wall = rim > 0 and outside > -rim
+            for wall in range(len(walls)):
+                off_wall = walls[wall, 0] * x + walls[wall, 1] * y + walls[wall, 2] * z + walls[wall, 3]
+                is_wall |= off_wall < 2 * depth_noise(z)
+                if off_wall < 0.005 + 4 * depth_noise(z):
+                    outside = OVERHANG
+            index[row, column] = WALL if is_wall else count
+            if not is_wall:
+                cells[count], beyond[count] = row * grid.shape[1] + column, outside
+                points[count, 0], points[count, 1], points[count, 2] = along, across, height
+                clearance[count] = noise[v, u] * depth_noise(z)
+                count += 1
+    return index, cells[:count].copy(), points[:count].copy(), beyond[:count].copy(), clearance[:count].copy()
 
 
 @compiled

@@ -9,11 +9,11 @@ from ortho_recognition.core.arrays import Array, basis_around, transformed
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.objects.box_fitting import ON_THE_TABLE, fit_box
-from ortho_recognition.perception.objects.foreground import MAX_HOLE, cell_normals, lab_colors
+from ortho_recognition.perception.objects.foreground import MAX_HOLE, OVERHANG, cell_normals, lab_colors
 from ortho_recognition.perception.objects.signature import hidden_share, signature_of
 from ortho_recognition.perception.reprojection import labels_on_grid
 from ortho_recognition.perception.scene import Segment
-from ortho_recognition.perception.surfaces.outlines import Table
+from ortho_recognition.perception.surfaces.outlines import Surface
 from ortho_recognition.perception.surfaces.planes import depth_noise
 
 Labeller = Callable[[Frame], ArrayLike]
@@ -38,13 +38,21 @@ def labelled_cells(frame: Frame, labeller: Labeller) -> list[Array]:
     return [group for group in groups if len(group) >= MIN_CELLS]
 
 
-def supports_any(table: Table, frame: Frame, objects: list[Array]) -> bool:
-    """With no table in view, the best plane is a wall or an object's own face, and says nothing of what is up."""
-    heights = (transformed(table.from_optical, frame.grid.reshape(-1, 3)[cells])[:, 2] for cells in objects)
-    return any(abs(height.min()) < ON_THE_TABLE and np.median(height) > 0.005 for height in heights)
+def surface_under(cells: Array, frame: Frame, surfaces: list[Surface]) -> Surface | None:
+    """The first that the object stands on. A wall or its own face, taken for a surface, does not pass for one."""
+    for surface in surfaces:
+        points = surface.local(frame.grid.reshape(-1, 3)[cells[:: len(cells) // 500 + 1]])
+        middle = np.median(points, axis=0)
+        if (
+            abs(np.quantile(points[:, 2], 0.05)) < ON_THE_TABLE
+            and middle[2] > 0.005
+            and surface.beyond(middle) < OVERHANG
+        ):
+            return surface
+    return None
 
 
-def labelled_segment(frame: Frame, cells: Array, table: Table | None, up: Array | None) -> Segment:
+def labelled_segment(frame: Frame, cells: Array, table: Surface | None, up: Array | None) -> Segment:
     """`up` is in the optical frame. With neither it nor a table, the camera is taken to be level."""
     to_upright = np.eye(4)
     to_upright[:3, :3] = basis_around(CAMERA_UP if up is None else up)
@@ -58,11 +66,14 @@ def labelled_segment(frame: Frame, cells: Array, table: Table | None, up: Array 
     points = transformed(to_upright, optical).astype(float)
     normals = cell_normals(frame.grid, cells, pitch) @ to_upright[:3, :3].T
     area = float(((optical[:, 2] * pitch) ** 2).sum())
+    # A top that is seen without sides reaches down to the surface. What shows its sides ends where they do.
+    heights, hidden = points[:, 2], _hidden(frame, cells)
+    bottom = float(heights.min()) if min(heights.min(), np.ptp(heights)) > ON_THE_TABLE else 0.0
     return Segment(
         frame,
         cells,
-        fit_box(points, normals).moved(frame.sensor_from_optical @ np.linalg.inv(to_upright)),
-        signature_of(points, normals, lab_colors(frame, cells), area, _hidden(frame, cells)),
+        fit_box(points, normals, bottom, hidden).moved(frame.sensor_from_optical @ np.linalg.inv(to_upright)),
+        signature_of(points, normals, lab_colors(frame, cells), area, hidden),
     )
 
 
@@ -86,7 +97,7 @@ def _checked_labels(frame: Frame, labeller: Labeller) -> Array:
     return labels.astype(np.int64)
 
 
-def _without_background(frame: Frame, cells: Array, table: Table | None) -> Array:
+def _without_background(frame: Frame, cells: Array, table: Surface | None) -> Array:
     """A mask's rim takes in some of the table and of what lies behind, which would stretch the box."""
     points = frame.grid.reshape(-1, 3)[cells]
     depths = points[:, 2]

@@ -5,23 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.perception.objects.box_fitting import ON_THE_TABLE
+from ortho_recognition.perception.objects.box_fitting import LID, ON_THE_TABLE
 from ortho_recognition.perception.objects.foreground import Foreground, largest_step
 from ortho_recognition.perception.objects.patches import distance
 from ortho_recognition.perception.objects.signature import hidden_share
-from ortho_recognition.perception.surfaces.planes import depth_noise
+from ortho_recognition.perception.surfaces.backdrop import UNLIKE
 from ortho_recognition.perception.union_find import join, numbered
 from ortho_recognition.runtime.compiled import compiled
 
 MIN_CELLS = 12
 SPECK_CELLS = 40  # under this, something where the table ends is likelier to be noise than an object
+CRUMB_CELLS = 250
 MIN_AREA = 4e-4  # square metres that face the camera
 MAX_OUTSIDE = 0.6  # share of a region that may overhang the table's outline by more than 2 cm
 MAX_ATTACHED = 0.25  # cells that run on into something else, per square root of the region's cells
 OVERHEAD = 0.3  # tangent of the angle from straight down
 LONGEST_STACK = 0.6  # metres across things that touch each other but not the table; half if they leave the image
+WIDEST_CUT = 0.2  # metres of an object's footprint that the image's border may cut
+MOUNT_HEIGHT, MOUNT_REACH = 0.1, 0.3  # metres: what is this tall, this near the camera's foot, may be cut less
+TRAY_HEIGHT = 0.04
+TRAY_DIAGONAL = 0.45
 # Columns of the tally. The last four, from _WEST, say how far a region goes west, east, south and north.
-_CELLS, _AREA, _OUTSIDE, _ATTACHED, _HIDDEN, _NOISE, _LOWEST, _HIGHEST, _AT_EDGE, _AT_BORDER, _WEST = range(11)
+_CELLS, _AREA, _OUTSIDE, _ATTACHED, _HIDDEN, _NOISE, _LOWEST, _HIGHEST, _AT_EDGE, _AT_BORDER, _UNLIKE, _WEST = range(12)
 
 
 class Standing(NamedTuple):
@@ -31,11 +36,13 @@ class Standing(NamedTuple):
         members: Indices into the foreground's cells.
         hidden: The share of its outline behind which more of it may hide.
         touched: Whether something that does not stand on the table, such as a hand, touches it.
+        base: The height of what it stands on: 0, or the top of another object.
     """
 
     members: Array
     hidden: float
     touched: bool
+    base: float
 
 
 def standing_regions(foreground: Foreground, regions: Array) -> list[Standing]:
@@ -43,12 +50,14 @@ def standing_regions(foreground: Foreground, regions: Array) -> list[Standing]:
     if not (regions >= 0).any():
         return []
     tally, rests_on, touches = _tally(foreground, regions)
-    cells, area, outside, attached, hidden, noise, lowest, highest, at_edge, at_border = tally.T[:_WEST]
+    cells, area, outside, attached, hidden, noise, lowest, highest, at_edge, at_border, unlike = tally.T[:_WEST]
     foreign = (outside >= MAX_OUTSIDE * cells) | (attached >= MAX_ATTACHED * np.sqrt(cells))
-    # The side of a cabinet or of a leg, of which the image shows just a strip where the table ends.
     foreign |= (at_edge > 0.8 * cells) & (at_border > 0.5 * np.sqrt(cells))
     foreign |= (cells < SPECK_CELLS) & (at_edge > 0.3 * cells)
-    plausible = (cells >= MIN_CELLS) & (area >= MIN_AREA) & (highest > 0.004 + 2 * noise / cells) & ~foreign
+    foreign |= _leaves_the_view(foreground, regions, touches)
+    # What has the surface's own colour needs more height to be told from a wave in the depth.
+    clear_of_noise = highest > np.where(unlike > 0.3 * cells, 0.002 + 1.5 * noise / cells, 0.006 + 3.5 * noise / cells)
+    plausible = (cells >= MIN_CELLS) & (area >= MIN_AREA) & clear_of_noise & ~foreign
     grounded = lowest < ON_THE_TABLE + noise / cells
     standing = plausible & grounded
     if not grounded.all():
@@ -58,12 +67,29 @@ def standing_regions(foreground: Foreground, regions: Array) -> list[Standing]:
     standing |= plausible & _is_under_the_camera(tally, depths=np.sqrt(area / cells) / foreground.pitch)
     while (joining := plausible & ~standing & rests_on[:, standing].any(axis=1)).any():
         standing |= joining
+    standing &= ~_is_part_of_a_tray(tally, touches, standing)
+    bases = np.zeros(len(tally))
+    if (standing & ~grounded).any():
+        bases = np.where(grounded, 0.0, _supports(tally, standing, foreground, regions))
     largest_first = sorted(np.flatnonzero(standing), key=lambda region: -cells[region])
     touched = (touches | touches.T)[:, ~standing & (cells >= SPECK_CELLS)].any(axis=1) | (attached > 0)
     return [
-        Standing(np.flatnonzero(regions == i), hidden_share(hidden[i], cells[i]), bool(touched[i]))
+        Standing(np.flatnonzero(regions == i), hidden_share(hidden[i], cells[i]), bool(touched[i]), bases[i])
         for i in largest_first
     ]
+
+
+def _supports(tally: Array, standing: Array, foreground: Foreground, regions: Array) -> Array:
+    """For each region, the highest top of an object under its middle, or 0."""
+    middles = (tally[:, _WEST:] - tally[:, _WEST:][:, [1, 0, 3, 2]]) / 2
+    # The mean of its level parts, since a support's region may take in a scrap of what stands on it.
+    level = (foreground.normals[:, 2] > LID) & (regions >= 0)
+    counts, sums = (np.bincount(regions[level], each, len(tally)) for each in (None, foreground.points[level, 2]))
+    tops = np.where(counts >= MIN_CELLS, sums / np.maximum(counts, 1), tally[:, _HIGHEST])[standing]
+    under = (middles[:, None] < tally[standing, _WEST:] + ON_THE_TABLE).all(axis=2)
+    under &= (tops < tally[:, _LOWEST, None] + 0.015) & (tops < tally[:, _HIGHEST, None] - 0.005)
+    under &= tally[standing, _AREA] > 0.4 * tally[:, _AREA, None]  # a scrap of its own side is no support
+    return np.where(under, tops, 0).max(axis=1, initial=0)
 
 
 def _is_under_the_camera(tally: Array, depths: Array) -> Array:
@@ -73,14 +99,54 @@ def _is_under_the_camera(tally: Array, depths: Array) -> Array:
     return np.hypot(np.minimum(west, east).clip(max=0), np.minimum(south, north).clip(max=0)) < OVERHEAD * depths
 
 
-def _is_part_of_an_arm(tally: Array, linked: Array, foreign: Array) -> Array:
-    """An arm that touches an object seems to rest on it. But its links hang together, and lead a long way off."""
-    parent = np.arange(len(tally))
+def _leaves_the_view(foreground: Foreground, regions: Array, touches: Array) -> Array:
+    """Most of the robot's own body is out of view, so the image's border cuts it widely and down to the surface."""
+    cut = np.flatnonzero((foreground.clipped == 2) & (regions >= 0))
+    if not len(cut):
+        return np.zeros(len(touches), bool)
+    is_cut = np.bincount(regions[cut], minlength=len(touches)) > 0
+    leaves = np.zeros(len(touches), bool)
+    groups = _groups(touches & is_cut & is_cut[:, None])
+    for group in np.unique(groups[is_cut]):
+        points = foreground.points[cut[groups[regions[cut]] == group]]
+        is_mount = points[:, 2].max() > MOUNT_HEIGHT and np.hypot(points[:, 0], points[:, 1]).min() < MOUNT_REACH
+        widest = WIDEST_CUT * (0.6 if is_mount else 1)
+        if points[:, 2].min() < ON_THE_TABLE and np.hypot(*np.ptp(points[:, :2], axis=0)) > widest:
+            leaves |= groups == group
+    sizes = np.bincount(regions[regions >= 0])
+    leaves |= ((touches | touches.T) & leaves).any(axis=1) & (sizes < CRUMB_CELLS)  # its crumbs
+    return leaves
+
+
+def _is_part_of_a_tray(tally: Array, touches: Array, standing: Array) -> Array:
+    """Low regions that hang together, are longer than any dish, and have objects among them."""
+    low = tally[:, _HIGHEST] < TRAY_HEIGHT
+    if not (low & standing).any():
+        return low
+    groups = _groups(touches & low & low[:, None])
+    bounds = _bounds(tally, groups)
+    sides = bounds[:, ::2] + bounds[:, 1::2]
+    holds = (tally[standing & ~low, None, _WEST:] < bounds + 0.02).all(axis=2).any(axis=0)
+    return low & (holds & (sides.min(axis=1) > 0.2) & (np.hypot(*sides.T) > TRAY_DIAGONAL))[groups]
+
+
+def _groups(linked: Array) -> Array:
+    parent = np.arange(len(linked))
     for first, second in np.argwhere(linked):
         join(parent, first, second)
-    groups = numbered(parent)
+    return numbered(parent)
+
+
+def _bounds(tally: Array, groups: Array) -> Array:
     bounds = np.full((groups.max() + 1, 4), -np.inf)
     np.maximum.at(bounds, groups, tally[:, _WEST:])
+    return bounds
+
+
+def _is_part_of_an_arm(tally: Array, linked: Array, foreign: Array) -> Array:
+    """An arm that touches an object seems to rest on it. But its links hang together, and lead a long way off."""
+    groups = _groups(linked)
+    bounds = _bounds(tally, groups)
     spans = np.hypot(bounds[:, 0] + bounds[:, 1], bounds[:, 2] + bounds[:, 3])
     longest = np.where(np.bincount(groups, tally[:, _AT_BORDER]) > 0, LONGEST_STACK / 2, LONGEST_STACK)
     return ((spans > longest) | (np.bincount(groups, foreign) > 0))[groups]
@@ -104,7 +170,8 @@ def _tally(foreground: Foreground, regions: Array) -> tuple[Array, Array, Array]
             row[_HIDDEN] += foreground.clipped[cell] > 0
             row[_AT_BORDER] += foreground.clipped[cell] == 2
             row[_AT_EDGE] += foreground.beyond[cell] > -0.02
-            row[_NOISE] += depth_noise(z)
+            row[_NOISE] += foreground.clearance[cell]
+            row[_UNLIKE] += foreground.unlike[cell] > UNLIKE
             row[_LOWEST], row[_HIGHEST] = min(row[_LOWEST], height), max(row[_HIGHEST], height)
             x, y = foreground.points[cell, 0], foreground.points[cell, 1]
             for side, extent in enumerate((-x, x, -y, y)):

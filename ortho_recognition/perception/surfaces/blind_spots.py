@@ -3,16 +3,19 @@
 import cv2
 import numpy as np
 
-from ortho_recognition.core.arrays import transformed
+from ortho_recognition.core.arrays import Array, transformed
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.surfaces.outlines import Table, beyond_outline
+from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline
 
 NARROWEST = 0.04  # radians; the projector's shadows are narrower
 
 
-def count_blind_spots(frame: Frame, table: Table) -> int:
+def count_blind_spots(frame: Frame, table: Surface, explained: list[Array]) -> int:
+    """`explained` holds the cells of objects that were found without depth."""
     # Stray points in such a hole are specks, which the median takes away.
     missing = cv2.medianBlur((frame.grid[..., 2] == 0).astype(np.uint8), 5)
+    for cells in explained:
+        missing.flat[cells] = 0
     side = int(NARROWEST * frame.K[0, 0]) | 1
     _, _, _, centres = cv2.connectedComponentsWithStats(cv2.erode(missing, np.ones((side, side), np.uint8)))
     rays = np.column_stack([centres[1:], np.ones(len(centres) - 1)]) @ np.linalg.inv(frame.K).T

@@ -1,36 +1,49 @@
-"""The connected, outlined pieces of a plane."""
+"""Flat surfaces and their outlines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from ortho_recognition.core.arrays import Array, basis_around
-from ortho_recognition.perception.surfaces.planes import depth_noise, fit_plane
+from ortho_recognition.core.arrays import Array, basis_around, transformed
+from ortho_recognition.perception.surfaces.planes import Blocks, fit_plane
 from ortho_recognition.runtime.compiled import compiled
 
-MIN_TABLE_AREA = 0.02  # square metres
-ROUGHLY_LEVEL = 0.75  # cosine
-WIDEST_GAP = 0.3  # metres of a table that something in front of it may hide
-_ALONG, _AROUND = np.linspace(0, 1, 60), np.ones((3, 3), np.uint8)
+MIN_AREA = 0.02  # square metres
+MIN_BLOCKS = 12
+ROUGHLY_ALONG = 0.75  # cosine
+AROUND = np.ones((3, 3), np.uint8)
 
 
-@dataclass(frozen=True)
-class Table:
-    """A flat surface.
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A flat surface, such as a table top, a shelf or the floor of a bin.
 
     Attributes:
-        from_optical: 4x4; takes optical points to the table's frame, where z is the height over it.
+        from_optical: 4x4; takes optical points to the surface's frame, where z is the height over it.
         outline: Its convex outline in that frame, (N, 2) metres, anticlockwise.
-        cells: How many coarse cells show it.
+        blocks: Flat indices of the blocks that show it.
         walls: (W, 4) optical-frame planes of the walls that it stands against.
+        rim: Metres inside the outline that a container's own walls take up; 0 for an open surface.
     """
 
     from_optical: Array
     outline: Array
-    cells: int
-    walls: Array
+    blocks: Array = field(repr=False)
+    walls: Array = field(default_factory=lambda: np.zeros((0, 4)), repr=False)
+    rim: float = 0.0
+    is_floor: bool = False
+    sensor_from_optical: Array = field(default_factory=lambda: np.eye(4), repr=False)
+
+    @cached_property
+    def pose(self) -> Array:
+        """4x4; takes the surface's frame, z up, to the sensor's. Its origin is straight under the sensor."""
+        return self.sensor_from_optical @ self.to_optical
+
+    @cached_property
+    def to_optical(self) -> Array:
+        return np.linalg.inv(self.from_optical)
 
     @property
     def up(self) -> Array:
@@ -40,71 +53,81 @@ class Table:
     @cached_property
     def edges(self) -> Array:
         """(N, 3): a x + b y + c is the distance beyond an edge of the outline."""
-        along = np.roll(self.outline, -1, axis=0) - self.outline
-        outward = np.column_stack([along[:, 1], -along[:, 0]]) / np.hypot(*along.T)[:, None]
-        return np.column_stack([outward, -(outward * self.outline).sum(axis=1)])
+        return _edges(self.outline)
 
     @cached_property
     def area(self) -> float:
         return float(cv2.contourArea(self.outline.astype(np.float32)))
 
+    @cached_property
+    def length(self) -> float:
+        return float(max(cv2.minAreaRect(self.outline.astype(np.float32))[1]))
+
+    def corners_in(self, other: "Surface") -> Array:
+        """The outline as (N, 3) points of another surface's frame."""
+        to_other = other.from_optical @ self.to_optical
+        return self.outline @ to_other[:3, :2].T + to_other[:3, 3]
+
+    def beyond(self, points: Array) -> Array:
+        """Metres by which (..., 2 or 3) points of the surface's frame lie outside the outline; negative inside."""
+        return (points[..., :2] @ self.edges[:, :2].T + self.edges[:, 2]).max(axis=-1)
+
+    def local(self, optical: Array) -> Array:
+        return transformed(self.from_optical, optical)
+
 
 @compiled
 def beyond_outline(edges: Array, x: float, y: float) -> float:
-    """Metres by which a point of the table's frame lies outside the outline; negative inside."""
+    """`Surface.beyond` for one point."""
     distance = -np.inf
     for edge in range(len(edges)):
         distance = max(distance, edges[edge, 0] * x + edges[edge, 1] * y + edges[edge, 2])
     return distance
 
 
-def surfaces_of(plane: Array, points: Array, normals: Array) -> list[Table]:
-    """One plane may hold several tables, while objects in front may cut one table into pieces."""
-    flat, depth = points.reshape(-1, 3), points[..., 2]
-    heights, noise = (flat @ plane[:3] + plane[3]).reshape(depth.shape), depth_noise(depth)
-    near = (np.abs(heights) < noise) & (depth > 0)
-    # Far off, normals are rough. On a border there are none, but those cells are part of the surface too.
-    mask = near & ((normals.reshape(-1, 3) @ plane[:3]).reshape(depth.shape) > ROUGHLY_LEVEL)
-    _, pieces, stats, centres = cv2.connectedComponentsWithStats(cv2.dilate(mask.astype(np.uint8), _AROUND) & near)
-    sizes, seen_through = stats[:, cv2.CC_STAT_AREA], (heights < -3 * noise) & (depth > 0)
-    largest_first = [piece for piece in np.argsort(-sizes[1:], kind="stable")[:6] + 1 if sizes[piece] >= 12]
-    remaining = {piece: np.flatnonzero(pieces == piece) for piece in largest_first}
-    found: list[Table] = []
-    while remaining and len(found) < 2:
-        cells = remaining.pop(main := next(iter(remaining)))
-        for piece in list(remaining):
-            if _gap(flat, cells, remaining[piece]) < WIDEST_GAP and _bridged(
-                centres[main], centres[piece], seen_through
-            ):
-                cells = np.append(cells, remaining.pop(piece))
-        surface = _outlined(flat, cells)
-        if len(surface.outline) >= 3 and surface.area >= MIN_TABLE_AREA:
-            found.append(surface)
-    return found
+@compiled
+def _edges(outline: Array) -> Array:
+    edges = np.empty((len(outline), 3))
+    for i in range(len(outline)):
+        following = (i + 1) % len(outline)
+        x, y = outline[following, 1] - outline[i, 1], outline[i, 0] - outline[following, 0]
+        edges[i, 0], edges[i, 1] = x / np.hypot(x, y), y / np.hypot(x, y)
+        edges[i, 2] = -edges[i, 0] * outline[i, 0] - edges[i, 1] * outline[i, 1]
+    return edges
+
+
+def faces_of(plane: Array, blocks: Blocks) -> list[Surface]:
+    """The two largest connected pieces of a plane."""
+    flat, depth = blocks.points.reshape(-1, 3), blocks.points[..., 2]
+    near = (np.abs(flat @ plane[:3] + plane[3]).reshape(depth.shape) < blocks.noise) & (depth > 0)
+    # Far off, normals are rough. On a border there are none, but those blocks are part of the surface too.
+    mask = near & ((blocks.normals.reshape(-1, 3) @ plane[:3]).reshape(depth.shape) > ROUGHLY_ALONG)
+    pieces = cv2.connectedComponents(cv2.dilate(mask.astype(np.uint8), AROUND) & near)[1]
+    faces = (outlined(flat, members, fit_plane(flat, members)) for members in largest_pieces(pieces, 2, MIN_BLOCKS))
+    return [face for face in faces if face.area >= MIN_AREA]
+
+
+def largest_pieces(pieces: Array, count: int, least: int) -> list[Array]:
+    """The flat indices of each, largest first. Piece 0 is the background."""
+    sizes = np.bincount(pieces.ravel())[1:]
+    return [np.flatnonzero(pieces == i + 1) for i in np.argsort(-sizes, kind="stable")[:count] if sizes[i] >= least]
+
+
+def outlined(points: Array, members: Array, plane: Array) -> Surface:
+    from_optical = np.eye(4)
+    from_optical[:3, :3], from_optical[2, 3] = basis_around(plane[:3]), plane[3]
+    return Surface(
+        from_optical, convex_outline(points.take(_run_ends(members), axis=0) @ from_optical[:2, :3].T), members
+    )
 
 
 @compiled
-def _gap(points: Array, first: Array, second: Array) -> float:
-    nearest = np.inf
-    for i in first[:: len(first) // 200 + 1]:
-        for j in second[:: len(second) // 50 + 1]:
-            x, y, z = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1], points[i, 2] - points[j, 2]
-            nearest = min(nearest, x * x + y * y + z * z)
-    return float(np.sqrt(nearest))
-
-
-def _bridged(start: Array, end: Array, seen_through: Array) -> bool:
-    columns, rows = (start[:, None] + (end - start)[:, None] * _ALONG + 0.5).astype(int)
-    return not seen_through[rows, columns].any()
-
-
-def _outlined(points: Array, cells: Array) -> Table:
-    plane = fit_plane(points, cells)
-    from_optical = np.eye(4)
-    from_optical[:3, :3], from_optical[2, 3] = basis_around(plane[:3]), plane[3]
-    return Table(
-        from_optical, convex_outline(points.take(cells, axis=0) @ from_optical[:2, :3].T), len(cells), np.zeros((0, 4))
-    )
+def _run_ends(members: Array) -> Array:
+    """Enough for a hull: the ends of each run of blocks, and every few between them, as a run may span rows."""
+    kept = np.ones(len(members), np.bool_)
+    for i in range(1, len(members) - 1):
+        kept[i] = members[i + 1] - members[i - 1] != 2 or i % 3 == 0
+    return members[kept]
 
 
 def convex_outline(footprint: Array) -> Array:

@@ -52,6 +52,8 @@ def match(tracks: list[Track], segments: list[Segment], before: float, now: floa
         motion, distances = np.eye(4), _distances(old, new)
         pairs = _cheapest_pairs(distances + 2 * young[:, None], alike & (distances < UNMOVED_DISTANCE + slack))
     else:
+        # After a long time out of sight, only a look-alike in the very same place is surely the same.
+        trusted &= np.array([now - track.last_seen < LOST_AFTER for track in tracks])
         carried = trusted[:, None] & (differences < RECOGNISABLE) & (distances < CARRY_DISTANCE)
         carried[list(followed), :] = carried[:, list(followed.values())] = False
         pairs = followed | _cheapest_pairs(costs, carried)

@@ -56,7 +56,8 @@ class PerceptionNode(Node):
         percept = self._percept
         frame, objects = (percept.scene.frame, percept.objects(self._recognition.answers)) if percept else (None, [])
         problem = percept.scene.problem if percept else self._live.blocker()
-        self._outputs.publish(self._header, frame, objects, problem, self._live.settings.object_frames)
+        hidden = percept.hidden_objects(self._recognition.answers) if percept else []
+        self._outputs.publish(self._header, frame, objects, problem, self._live.settings.object_frames, hidden)
 
     def _publish_silence(self) -> None:
         if self._percept is None:

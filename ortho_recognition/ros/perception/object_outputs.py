@@ -1,6 +1,7 @@
 """The perception node's topics. All but `objects` are only built while someone subscribes."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovariance
@@ -43,10 +44,18 @@ class ObjectOutputs:
         self._previewed: tuple[float, Any] = (0.0, None)
 
     def publish(
-        self, header: Header, frame: Frame | None, objects: list[TrackedObject], problem: str, as_frames: bool
+        self,
+        header: Header,
+        frame: Frame | None,
+        objects: list[TrackedObject],
+        problem: str,
+        as_frames: bool,
+        hidden: Sequence[TrackedObject] = (),
     ) -> None:
         rows = [_table_object(obj) for obj in objects]
-        self._objects.publish(ObjectArray(header=header, objects=rows, problem=problem))
+        self._objects.publish(
+            ObjectArray(header=header, objects=rows, hidden=[_table_object(obj) for obj in hidden], problem=problem)
+        )
         if self._detections.get_subscription_count():
             detections = [_detection(header, row, obj) for row, obj in zip(rows, objects, strict=True)]
             self._detections.publish(Detection3DArray(header=header, detections=detections))
@@ -105,16 +114,17 @@ def _table_object(obj: TrackedObject) -> Any:
         pose=pose_message(obj.box.pose),
         size=vector(obj.box.size),
         round=bool(obj.box.round),
+        estimated=obj.box.estimated,
+        deviation=vector(obj.box.deviation),
         problem=obj.problem,
     )
 
 
 def _detection(header: Header, row: Any, obj: TrackedObject) -> Detection3D:
+    pose = PoseWithCovariance(pose=row.pose, covariance=obj.box.covariance.ravel())
     # Consumers take the first result for the name, so an unknown object has none.
     results = [
-        ObjectHypothesisWithPose(
-            hypothesis=ObjectHypothesis(class_id=name, score=score), pose=PoseWithCovariance(pose=row.pose)
-        )
+        ObjectHypothesisWithPose(hypothesis=ObjectHypothesis(class_id=name, score=score), pose=pose)
         for name, score in sorted(
             obj.answer.ranking[:5] if obj.category else [], key=lambda item: item[0] != obj.category
         )

@@ -1,0 +1,177 @@
+"""What depth misses and colour shows: the bottom of a bowl, and things that are clear, black or flat.
+
+Colour alone cannot tell a thing from a print, a stain or a shadow. So a blob of colour counts only if its outline is
+sharp and depth bears it out, by failing there or by rising a little over the whole blob.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ortho_recognition.core.arrays import Array
+from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.objects.foreground import HALO, NOTHING, Foreground, local_point
+from ortho_recognition.perception.scene import Segment
+from ortho_recognition.perception.surfaces.backdrop import UNLIKE, Backdrop
+from ortho_recognition.perception.surfaces.outlines import AROUND, Surface, beyond_outline
+from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise
+from ortho_recognition.runtime.compiled import compiled
+
+MIN_CELLS = 40
+MIN_AREA = 6e-4  # square metres that face the camera
+LONGEST = 0.6  # metres
+WITHIN_BOX = 0.008  # metres
+MAX_BLOBS = 20
+SHARP = 12  # levels of 8-bit lightness within three cells
+LEAST_SHARP = 0.6  # share of a blob's rim
+LEAST_FAILING = 0.4  # share of a blob's cells
+LEAST_RISE = 0.002  # metres
+MOST_CONTACT = 0.12  # share of a blob's rim; one that hugs something is its shadow or its reflection
+DEEPEST_ERROR = 0.08  # metres under the surface at which a clear thing's depth may seem to be
+_CLOSING = np.ones((5, 5), np.uint8)
+_OFF, _FLAT, _FAILING = range(3)  # what a cell shows: something else, the surface's level, or no sound depth
+
+
+class Blob(NamedTuple):
+    """An object that colour found.
+
+    Attributes:
+        cells: Flat grid indices, with or without depth.
+        footprint: (N, 3) points of the surface's frame where their rays meet it.
+        height: Metres, if depth tells.
+        pieces: The indices of those objects found by depth that are only scraps of this one.
+    """
+
+    cells: Array
+    footprint: Array
+    height: float | None
+    pieces: list[int]
+
+
+def completed(segment: Segment, foreground: Foreground, backdrop: Backdrop) -> Array:
+    """An object's cells, with those that it encloses: a bottom that is level with the surface, and no halos."""
+    frame, cells = segment.frame, segment.cells
+    width = frame.grid.shape[1]
+    rows, columns = np.divmod(cells, width)
+    top, left = rows.min(), columns.min()
+    window = np.s_[top : rows.max() + 1, left : columns.max() + 1]
+    index = foreground.places[window]
+    own, hull = np.zeros((2, *index.shape), np.uint8)
+    own[rows - top, columns - left] = 1
+    outlines = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.vstack(outlines)), (1,))
+    bottom = (foreground.bare[window] & (backdrop.unlike[window] > 1.5 * UNLIKE)).view(np.uint8) & hull
+    # A bottom is wide and stays within the object. A mat or a reflection goes on beyond it.
+    bottom = cv2.morphologyEx(bottom, cv2.MORPH_OPEN, AROUND)
+    if bottom.any():
+        count, pieces = cv2.connectedComponents(bottom)
+        rim = (hull > cv2.erode(hull, AROUND, borderValue=(0,))) * pieces
+        leaks = np.bincount(rim.ravel(), minlength=count) > np.sqrt(np.bincount(pieces.ravel())) * 1.5
+        bottom[np.take(leaks, pieces.astype(int))] = 0
+    bitten = hull & (index == HALO) & cv2.morphologyEx(own, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8))
+    rows, columns = np.nonzero((bottom | bitten) > own)
+    added = (rows + top) * width + columns + left
+    # A shadow beside a bottle's neck is within its outline too, but far behind it.
+    within = segment.box.distances(frame.grid.reshape(-1, 3)[added] @ frame.to_sensor.T) < WITHIN_BOX
+    return np.sort(np.append(cells, added[within]))
+
+
+def find_blobs(
+    frame: Frame, surface: Surface, foreground: Foreground, backdrop: Backdrop, objects: list[Array], taken: Array
+) -> list[Blob]:
+    """`objects` are the cells of what depth has found on the surface."""
+    shows, heights = _states(
+        frame.grid, frame.K, surface.from_optical, surface.edges, surface.rim, foreground.places, backdrop, taken
+    )
+    owners = np.zeros(shows.shape, np.int32)
+    for number, cells in enumerate(objects, 1):
+        owners.flat[cells] = number
+    contrast = cv2.morphologyEx(cv2.extractChannel(frame.lab, 0), cv2.MORPH_GRADIENT, AROUND)
+    usual = contrast[::BLOCK, ::BLOCK][shows[::BLOCK, ::BLOCK] == _FLAT]
+    sharp = contrast > max(SHARP, 3 * np.median(usual) if len(usual) else 0)
+    free = (shows != _OFF) & (owners == 0)
+    marked = cv2.morphologyEx((free & (sharp | (backdrop.unlike > UNLIKE))).view(np.uint8), cv2.MORPH_CLOSE, _CLOSING)
+    outlines = cv2.findContours(marked & free, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    large = sorted((each for each in outlines if cv2.contourArea(each) >= MIN_CELLS), key=cv2.contourArea)[-MAX_BLOBS:]
+    view = _View(shows, heights, owners, sharp, backdrop.unlike, np.array([0, *map(len, objects)]))
+    return [blob for outline in large if (blob := _judged(outline, view, frame, surface)) is not None]
+
+
+class _View(NamedTuple):
+    shows: Array
+    heights: Array
+    owners: Array
+    sharp: Array
+    unlike: Array
+    sizes: Array  # of each owner
+
+
+def _judged(outline: Array, view: _View, frame: Frame, surface: Surface) -> Blob | None:
+    left, top, width, height = cv2.boundingRect(outline)
+    if min(left, top, view.shows.shape[1] - left - width, view.shows.shape[0] - top - height) < 4:
+        return None
+    left, top = left - 4, top - 4
+    window = np.s_[top : top + height + 8, left : left + width + 8]
+    shows, heights, owners, sharp, unlike = (image[window] for image in view[:-1])
+    inside = np.zeros(shows.shape, np.uint8)
+    cv2.drawContours(inside, [outline], 0, (1,), cv2.FILLED, offset=(-left, -top))
+    near = cv2.dilate(inside, AROUND)
+    is_scrap = view.sizes < np.count_nonzero(inside[owners == 0]) / 3
+    is_scrap[0] = True
+    blocked = ~is_scrap[owners] | ((shows == _OFF) & (owners == 0))
+    if np.count_nonzero(blocked & near) > MOST_CONTACT * np.count_nonzero(near > inside):
+        return None
+    core = cv2.erode(inside, AROUND)
+    if (sharp | (unlike > 2 * UNLIKE))[inside > core].mean() < LEAST_SHARP or np.count_nonzero(core) < MIN_CELLS / 2:
+        return None
+    pieces = np.unique(owners[(near > 0) & ~blocked])
+    pieces = pieces[pieces > 0]
+    around = (cv2.dilate(near, _CLOSING) > near) & (shows == _FLAT)
+    level, rise = (core > 0) & (shows == _FLAT), None
+    if level.sum() > (1 - LEAST_FAILING) * np.count_nonzero(core):
+        if len(pieces) or around.sum() < MIN_CELLS / 2:
+            return None
+        rise = float(np.median(heights[level]) - np.median(heights[around]))
+        if rise < max(LEAST_RISE, 1.5 * heights[around].std()):
+            return None
+    rows, columns = np.nonzero(core & ~blocked)
+    cells = np.union1d(
+        (rows + top) * frame.grid.shape[1] + columns + left, np.flatnonzero(np.isin(view.owners, pieces))
+    )
+    rows, columns = np.divmod(cells, frame.grid.shape[1])
+    rays = np.column_stack([columns, rows, np.ones(len(cells))]) @ np.linalg.inv(frame.K).T
+    depths = -surface.from_optical[2, 3] / np.minimum(rays @ surface.up, -1e-3)
+    footprint = surface.local(rays * depths[:, None])
+    if (depths**2).sum() < MIN_AREA * frame.K[0, 0] ** 2 or np.hypot(*np.ptp(footprint[:, :2], axis=0)) > LONGEST:
+        return None
+    return Blob(cells, footprint, rise, (pieces - 1).tolist())
+
+
+@compiled
+def _states(
+    grid: Array, K: Array, to_surface: Array, edges: Array, rim: float, index: Array, backdrop: Backdrop, taken: Array
+) -> tuple[Array, Array]:
+    """What each cell shows, and its height over the surface."""
+    shows, heights = np.full(index.shape, _OFF, np.uint8), np.zeros(index.shape, np.float32)
+    warp, clearance = backdrop.warp, backdrop.clearance
+    for v in range(warp.shape[0]):
+        for u in range(warp.shape[1]):
+            x, y = ((u + 0.4) * BLOCK - K[0, 2]) / K[0, 0], ((v + 0.4) * BLOCK - K[1, 2]) / K[1, 1]
+            z = -to_surface[2, 3] / (to_surface[2, 0] * x + to_surface[2, 1] * y + to_surface[2, 2])
+            along = (to_surface[0, 0] * x + to_surface[0, 1] * y + to_surface[0, 2]) * z
+            across = (to_surface[1, 0] * x + to_surface[1, 1] * y + to_surface[1, 2]) * z
+            if z <= 0 or beyond_outline(edges, along, across) > -rim - 0.01:
+                continue
+            for row in range(v * BLOCK, v * BLOCK + BLOCK):
+                for column in range(u * BLOCK, u * BLOCK + BLOCK):
+                    height = heights[row, column] = local_point(grid, row, column, to_surface)[2]
+                    if grid[row, column, 2] == 0:
+                        shows[row, column] = _FAILING
+                    elif taken[row, column] or height < -DEEPEST_ERROR or height > DEEPEST_ERROR / 2:
+                        continue
+                    elif index[row, column] == NOTHING and warp[v, u] - height < clearance[v, u] * depth_noise(z):
+                        shows[row, column] = _FLAT
+                    else:
+                        shows[row, column] = _FAILING
+    return shows, heights
