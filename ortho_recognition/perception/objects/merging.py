@@ -12,7 +12,15 @@ from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.weight_files import trained_file
 from ortho_recognition.perception.objects.foreground import Foreground
 from ortho_recognition.perception.objects.pair_features import pair_features
-from ortho_recognition.perception.objects.pair_quantities import FEATURES
+from ortho_recognition.perception.objects.pair_quantities import (
+    FEATURES,
+    RELATION_START,
+    SEAM_START,
+    SHAPE_FEATURES,
+    Relation,
+    Seam,
+    Shape,
+)
 from ortho_recognition.perception.objects.regions import merged, regions_of, with_distant_pairs
 from ortho_recognition.perception.union_find import join, numbered
 from ortho_recognition.runtime.compiled import compiled
@@ -22,6 +30,7 @@ ROUNDS = (4.0, 3.5, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5, 0.0, 0.0, -0.35, -0.7, -0.7, -
 FIRST_DISTANT_ROUND = 4
 WIDEST_HIDDEN_GAP = 0.16  # metres of an object that something in front of it may hide
 MAX_DISTANT_REGIONS = 150
+PLAIN_GAP = 1.8  # 2 cm, on the features' soft scale
 CERTAIN = 6.0  # log-odds from which a region may take any number of partners in one round
 
 # From features (S, FEATURES), seam ends (S, 2) and each patch's region, to log-odds that the ends are one object.
@@ -63,13 +72,24 @@ def merge_patches(foreground: Foreground, patches: Array, judge: Judge) -> Array
         judged = regions
         if round_number >= FIRST_DISTANT_ROUND and len(regions.sums) <= MAX_DISTANT_REGIONS:
             judged = with_distant_pairs(regions, WIDEST_HIDDEN_GAP)
-        odds = judge(pair_features(judged, foreground, has_color), judged.ends, region_of_patch)
+        features = pair_features(judged, foreground, has_color)
+        odds = np.where(_stand_apart(features), -np.inf, judge(features, judged.ends, region_of_patch))
         if (odds > needed).any():
             numbers = _pair_up(len(regions.sums), judged.ends, odds, np.argsort(-odds), needed)
             regions, region_of_patch = merged(regions, numbers), numbers[region_of_patch]
         elif round_number >= FIRST_DISTANT_ROUND and not (odds > ROUNDS[-1]).any():
             break
     return np.append(region_of_patch, -1)[patches]
+
+
+def _stand_apart(features: Array) -> Array:
+    """Two things that each have a top of their own, with bare surface between them, are two however alike."""
+    first, second = Shape(*features.T[:SHAPE_FEATURES]), Shape(*features.T[SHAPE_FEATURES : 2 * SHAPE_FEATURES])
+    relation, seam = Relation(*features.T[RELATION_START:SEAM_START]), Seam(*features.T[SEAM_START:])
+    have_tops = (np.minimum(first.facing_up, second.facing_up) > 0.5) & (
+        np.minimum(first.height, second.height) > 0.025
+    )
+    return np.asarray(have_tops & (seam.table_between > 0.45) & (relation.footprint_gap > PLAIN_GAP))
 
 
 @compiled
