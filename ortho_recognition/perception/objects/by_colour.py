@@ -127,9 +127,11 @@ def _judged(outline: Array, view: _View, frame: Frame, surface: Surface) -> Blob
         return None
     pieces = np.unique(owners[(near > 0) & ~blocked])
     pieces = pieces[pieces > 0]
+    if 3 * view.sizes[pieces].sum() > np.count_nonzero(inside[owners == 0]):
+        return None
     around = (cv2.dilate(near, _CLOSING) > near) & (shows == _FLAT)
     level, rise = (core > 0) & (shows == _FLAT), None
-    if level.sum() > (1 - LEAST_FAILING) * np.count_nonzero(core):
+    if level.sum() > (1 - LEAST_FAILING) * np.count_nonzero(core[owners == 0]):
         if len(pieces) or around.sum() < MIN_CELLS / 2:
             return None
         rise = float(np.median(heights[level]) - np.median(heights[around]))
