@@ -78,8 +78,10 @@ def _circle(points: Array, normals: Array, away: Array, bottom: float, top: floa
     offsets = points[:, :2] - (x, y)
     towards = -np.array([away, (-away[1], away[0])]).T @ _NEAR_HALF
     narrower = (offsets @ towards).max(axis=0).min()
-    upper = offsets[points[:, 2] > top - TOP_SLICE] @ away
-    is_centred = abs(upper.min() + upper.max()) / 2 < ROUND_WITHIN + 0.12 * radius or np.ptp(upper) < 0.002
+    upper = offsets[points[:, 2] > top - TOP_SLICE] @ np.array([away, (-away[1], away[0])]).T
+    behind, aside = np.abs(upper.min(axis=0) + upper.max(axis=0)) / 2
+    # A top that leans far to one side, as flowers do, says nothing of where the axis is.
+    is_centred = behind < ROUND_WITHIN + 0.12 * radius or np.ptp(upper[:, 0]) < 0.002 or aside > 0.4 * radius
     if radius - narrower > ROUND_WITHIN + 0.1 * radius or not is_centred:
         return None
     return np.array([x, y]), radius
