@@ -8,7 +8,7 @@ from ortho_recognition import ObjectCloud, OrthoError
 from ortho_recognition.core.arrays import basis_around, quaternion_of, rotation_of, yaw_rotation
 from ortho_recognition.core.cloud import MAX_POINTS
 from ortho_recognition.core.mesh import cuboid
-from ortho_recognition.recognition.encoders.shape import describe_shape, symmetries
+from ortho_recognition.recognition.encoders.shape import describe_shape, surface_of, symmetries
 from ortho_recognition.recognition.views.object_frame import align
 from ortho_recognition.recognition.views.projection import three_views
 from ortho_recognition.simulation.shapes import SHAPES, generate
@@ -70,7 +70,8 @@ def test_the_views_are_top_front_and_side():
 def test_a_turn_or_a_mirror_only_permutes_the_shape_descriptor(kind, seed, quarters, mirrored):
     points = align(ObjectCloud(surface(kind, seed), up=(0, 0, 1))).points
     turn = (np.round(yaw_rotation(quarters * np.pi / 2)) * [-1 if mirrored else 1, 1, 1]).astype(np.float32)
-    gaps = np.linalg.norm(describe_shape(points)[symmetries()] - describe_shape(points @ turn), axis=1)
+    own, turned = (describe_shape(each, surface_of(each)) for each in (points, points @ turn))
+    gaps = np.linalg.norm(own[symmetries()] - turned, axis=1)
     assert gaps.min() < 0.03 < gaps.max()
 
 

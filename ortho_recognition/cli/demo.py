@@ -92,10 +92,17 @@ def _lesson(client: "Client", picture: Path) -> None:
     say("ask", ids["can"])
     print(f"It now knows: {', '.join(client.call('list_categories').names)}.\n")
     print("Another table, with other objects: a box, a can, a teapot, a mug and a bowl.")
-    named = {kind: say("ask", object_id) for kind, object_id in look_at(1).items()}
+    ids = look_at(1)
+    named = {kind: say("ask", object_id) for kind, object_id in ids.items()}
     time.sleep(0.3)
     picture.write_bytes(encode_image(decode_color(client.next_message(Image, "image")), ".png"))
     right = sum(name == (kind if kind in TABLES[0] else "") for kind, name in named.items())
-    print(f"\n{right} of {len(named)} answers are right; the teapot was never taught. The picture is in {picture}.")
+    wrong = sum(name not in ("", kind) for kind, name in named.items())
+    print(f"{right} of {len(named)} answers are right, with {wrong} wrong names. The teapot was never taught.")
+    for kind in (kind for kind in TABLES[0] if not named[kind]):
+        print(f"\nThis {kind} is too unlike the first one, so it needs a lesson of its own.")
+        say("teach", ids[kind], kind)
+        say("ask", ids[kind])
+    print(f"\nThe picture is in {picture}.")
     if not right:
         raise UnavailableError("the demo recognised nothing")

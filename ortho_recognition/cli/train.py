@@ -73,7 +73,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--scans", type=Path, help="A folder of meshes in metres, to put into the generated scenes")
     about = "What fusion decides by, and the sample views for other models' unknown rule"
     parser = add("calibration", about, calibration, epochs=0, generated=12, of_what=shapes)
-    parser.add_argument("--episodes", type=at_least(20), default=5000, help="Of teaching (default: %(default)s)")
+    parser.add_argument("--episodes", type=at_least(20), default=4000, help="Of teaching (default: %(default)s)")
     for name, about in (
         ("scans", "Textured meshes in metres, to render in generated scenes"),
         ("mosd", "mOSD's learning scenes, as a depth folder"),

@@ -71,7 +71,7 @@ class ObjectCloud:
     @property
     def is_photo(self) -> bool:
         """Whether it is known by its picture alone."""
-        return self.crop is not None and not len(self.points)
+        return not len(self.points) and self.mask is not None and bool(self.mask.any())
 
     @cached_property
     def packed(self) -> dict[str, Array]:

@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ortho_recognition.core.arrays import basis_around, yaw_rotation
-from ortho_recognition.core.cloud import MAX_POINTS, ObjectCloud
+from ortho_recognition.core.cloud import MAX_POINTS, MIN_POINTS, ObjectCloud
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.mesh import Mesh
 from ortho_recognition.datasets.layout import (
@@ -134,4 +134,5 @@ class Dataset:
                 views.append(partial_view(replace(body, mesh=body.mesh.moved(rotation=rotation).standing()), rng))
         for view in views:
             view.metric = metric
-        return views
+        # A thin object shows nothing from its edge.
+        return [view for view in views if len(view.points) >= MIN_POINTS] or views

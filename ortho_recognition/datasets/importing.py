@@ -21,7 +21,7 @@ from ortho_recognition.core.limits import read_whole
 from ortho_recognition.datasets.dataset import Dataset
 from ortho_recognition.datasets.exporting import LESSON_SUFFIX, folder_name, readable_twin
 from ortho_recognition.datasets.layout import files_under
-from ortho_recognition.datasets.settings import DatasetSettings
+from ortho_recognition.datasets.settings import IMPORTED, DatasetSettings
 from ortho_recognition.io.files.geometry import MESH_SUFFIXES
 from ortho_recognition.recognition.memory.cache import Cache
 from ortho_recognition.recognition.memory.history import now
@@ -57,7 +57,7 @@ def import_lessons(
     recognizer: Recognizer, paths: Sequence[Path], settings: DatasetSettings | None = None, category: str | None = None
 ) -> Imported:
     """As one change, which one undo takes back. `category` replaces every folder's and file's own name."""
-    result, settings = Imported(), settings or DatasetSettings()
+    result, settings = Imported(), settings or DatasetSettings.taken_from(IMPORTED)
     name = None if category is None else category_name(category)
     require_importable(paths)
     files = (views for path in paths for views in _read(path, settings, name, result))

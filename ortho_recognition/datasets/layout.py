@@ -43,8 +43,10 @@ def read_split_lists(root: Path) -> dict[str, str]:
 
 def items_of(files: list[Path], root: Path, listed_splits: dict[str, str]) -> list[Item]:
     objects = [file for file in files if _is_object(file, listed_splits)]
-    # Pictures beside meshes or clouds are their textures and previews.
-    objects = objects or [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES and not is_companion(file)]
+    # Pictures in or under a folder of meshes or clouds are their textures and previews.
+    taken = {file.parent for file in objects}
+    pictures = (file for file in files if file.suffix.lower() in PHOTO_SUFFIXES and not is_companion(file))
+    objects += [file for file in pictures if taken.isdisjoint(file.parents)]
     # Beside other folders, `train` is a category: a toy train.
     splits_on_top = all(file.relative_to(root).parts[0].lower() in SPLITS for file in objects if file.parent != root)
     return [_item(file, root, listed_splits.get(file.stem, ""), splits_on_top) for file in objects]

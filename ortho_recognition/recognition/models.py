@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import entry_points
 
-from ortho_recognition.core.errors import require_type, unknown_choice
+from ortho_recognition.core.errors import InputError, require_type, unknown_choice
 from ortho_recognition.core.plugins import load_named
 from ortho_recognition.core.weight_files import MOBILENET, VGG16, fingerprint, pretrained_file, trained_file
 from ortho_recognition.recognition.encoders import backbones
@@ -28,6 +28,7 @@ from ortho_recognition.recognition.model_settings import AUTOENCODERS, ModelSett
 from ortho_recognition.recognition.unknown_rule import UnknownRule
 
 ENTRY_POINTS = "ortho_recognition.models"
+SAME_OBJECT = 0.2  # of the distance at which a category turns unknown
 VIEWS_VERSION = "views3"  # raise it when the object frame or the projection changes, to void cached features
 ORTHOGRAPHICNET_VIEW_SIZE = 64
 DEN_VIEW_SIZE = 128
@@ -122,6 +123,11 @@ def build_encoder(settings: ModelSettings) -> Encoder:
 
 
 def build_learner(settings: ModelSettings, encoder: Encoder) -> Learner:
-    learner = find_model(settings.model).learner(settings, UnknownRule(encoder, settings.weights_folder))
+    unknown = UnknownRule(encoder, settings.weights_folder)
+    learner = find_model(settings.model).learner(settings, unknown)
     require_type(learner, Learner, "a model's learner must be a subclass of ortho_recognition.Learner")
+    if not isinstance(encoder, FusionEncoder):
+        learner.same_object = SAME_OBJECT * unknown.tolerance**0.5
+    elif isinstance(learner, LocalRidge):
+        raise InputError("the default learner needs finite features, and fusion's lack parts: give it a learner")
     return learner

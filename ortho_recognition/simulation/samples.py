@@ -46,7 +46,13 @@ def segments_of(rgbd: RgbdImage, most_hidden: float = 0.3) -> dict[int, ObjectCl
     for segment in Segmenter().segment(frame).segments:
         votes = np.bincount(truth.flat[segment.cells])
         label = int(votes.argmax())
-        if label and votes[label] > max(0.4 * sizes[label], MIN_POINTS) and segment.signature.hidden < most_hidden:
+        has_depth = len(segment.cloud.points) >= MIN_POINTS
+        if (
+            label
+            and has_depth
+            and votes[label] > max(0.4 * sizes[label], MIN_POINTS)
+            and segment.signature.hidden < most_hidden
+        ):
             found[label - 1] = segment.cloud
     return found
 

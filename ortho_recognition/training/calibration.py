@@ -18,11 +18,12 @@ from ortho_recognition.recognition.learners.match_rule import BASES
 from ortho_recognition.recognition.learners.part_distances import bases, distances_to
 from ortho_recognition.recognition.unknown_rule import SAMPLE_VIEWS, write_sample_views
 from ortho_recognition.simulation.samples import generated_samples
-from ortho_recognition.training.episodes import INPUTS, Pool, episodes
+from ortho_recognition.training.episodes import INPUTS, Pool, episodes, in_other_sizes
 from ortho_recognition.training.fitting_views import Sources, fitting_views
 from ortho_recognition.training.match_fitting import cases_of, fit_rule
 
 NUISANCES = 160
+GENERATED = ("generated", "plain")
 # The share of episodes with lessons from one pool and questions from another.
 EPISODE_SHARES = {
     ("generated", "generated"): 0.2,
@@ -78,6 +79,10 @@ def fit_fusion(encoded: dict[str, tuple[Pool, Array | None]], episode_count: int
     cases = []
     for (taught, asked), share in tqdm(shares.items(), "episodes", disable=None):
         count = round(episode_count * share / sum(shares.values()))
+        if taught in GENERATED:
+            for resized in (in_other_sizes(pools[taught], rng) for _ in range(3)):
+                cases += cases_of(episodes(resized, resized, count // 4, rng))
+            count //= 4
         cases += cases_of(episodes(pools[taught], pools[asked], count, rng))
     rule = fit_rule(cases, episode_count, seed)
     solid = [pool for pool in pools.values() if pool.features[0, IS_METRIC]]

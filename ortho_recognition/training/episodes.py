@@ -1,18 +1,28 @@
 """Short made-up histories of teaching and asking, to fit the match rule on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.recognition.encoders.fusion import GROUPS, HAS_POINTS, IS_METRIC, without
+from ortho_recognition.recognition.encoders.fusion import (
+    BOX,
+    BOX_WEIGHTS,
+    GROUPS,
+    HAS_POINTS,
+    IS_METRIC,
+    SIDES,
+    SPANS,
+    without,
+)
 from ortho_recognition.recognition.learners.match_rule import untaught_weight
 
 QUESTIONS = 12
 # Of questions about a taught kind, the shares about a view just taught, about a taught object, and about another.
 TAUGHT_SHARES = (0.04, 0.49, 0.47)
+SIZE_SPREAD = 0.17
 NAMED_APART = 0.25  # share of kinds whose objects get a name each, as two brands of can do
 VIEWS_TAUGHT, VIEWS_TAUGHT_SHARES = (1, 2, 4, 12), (0.5, 0.2, 0.22, 0.08)
 
@@ -35,6 +45,17 @@ class Episode:
     names: list[str]
     questions: Array
     answers: list[str | None]
+
+
+def in_other_sizes(pool: Pool, rng: Generator) -> Pool:
+    """Each object scaled as a whole. Real bowls and boxes come in far more sizes than generated ones."""
+    growth = rng.normal(0, SIZE_SPREAD, pool.objects.max() + 1)[pool.objects, None].astype(np.float32)
+    features, without_up = pool.features.copy(), pool.without_up.copy()
+    for rows in (features, without_up):
+        rows[:, BOX] += growth * BOX_WEIGHTS
+        rows[:, SIDES] += growth
+        rows[:, SPANS] += growth
+    return replace(pool, features=features, without_up=without_up)
 
 
 def _as_photos(pool: Pool, rows: Array) -> Array:

@@ -18,7 +18,9 @@ BATCH = 384
 HIDDEN = (40, 20)
 POSITIVE = ("usual", "from_nearness", "from_first", "from_second", "straight")
 # Held during the fit, which left free gives less, and ranks a point worse on ModelNet40's training split.
-CAD_RIDGE_GAIN = 10.0
+CAD_RIDGE_GAIN = 18.0
+# Another camera scales a part's distances by about this share. Without it, the rule learns sharp steps.
+JITTER = {"shape": 0.12, "box": 0.25, "sides": 0.25, "spans": 0.25, "form": 0.15, "color": 0.2, "picture": 0.08}
 STRAY_ANSWERS = 1e-3  # a share that no rule could get right, so that they do not blunt it for all the rest
 
 
@@ -57,6 +59,10 @@ def fit_rule(cases: list[Case], steps: int, seed: int) -> dict[str, Array]:
         owners = np.repeat(np.arange(BATCH), sizes[batch])
         rows = np.arange(len(owners)) + (starts[batch] - np.cumsum(sizes[batch]) + sizes[batch])[owners]
         evidence, questions = Evidence(*(column[rows] for column in everything)), torch.from_numpy(owners)
+        scales = torch.from_numpy(np.exp(rng.normal(0, [JITTER[part] for part in PARTS], (BATCH, len(PARTS))))).float()
+        evidence = evidence._replace(
+            distances=evidence.distances * scales[questions], spreads=evidence.spreads * scales[questions]
+        )
         loss = _loss(evidence, _constrained(raw), questions, right[rows], is_untaught[batch])
         optimizer.zero_grad()
         torch.autograd.backward(loss)

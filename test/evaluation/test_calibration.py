@@ -30,7 +30,12 @@ def test_the_served_probabilities_are_those_that_were_fitted():
     [features] = recognizer.encode(views("mug", 1, seed=1))
     _, names, evidence = recognizer._learner.evidence(features)
     tensors = {name: torch.tensor(values, dtype=float) for name, values in rule.items()}
-    chances = lesson_chances(Evidence(*map(torch.tensor, evidence)), tensors, torch.sum, torch)
+    chances = lesson_chances(
+        Evidence(torch.tensor(evidence.bases), *(torch.tensor(a, dtype=float) for a in evidence[1:])),
+        tensors,
+        torch.sum,
+        torch,
+    )
     expected = chances[[name == "mug" for name in names]].sum()
     assert dict(recognizer.answer(features[None])[0].ranking)["mug"] == pytest.approx(float(expected))
 

@@ -63,7 +63,7 @@ def test_every_modelnet_file_is_an_object(data):
 
 def test_every_frame_of_every_depth_folder_reads_as_opencv_has_it(data):
     for path in (file.parent for file in data.rglob("camera.json")):
-        folder, scale = DepthFolder(path), json.loads((path / "camera.json").read_text())["metres_per_unit"]
+        folder, scale = DepthFolder(path), json.loads((path / "camera.json").read_text()).get("metres_per_unit", 0.001)
         for name in folder.names:
             rgbd = folder.rgbd(name)
             assert np.allclose(rgbd.depth, scale * cv2.imread(path / f"{name}-depth.png", cv2.IMREAD_UNCHANGED))

@@ -341,3 +341,13 @@ def test_a_memory_is_encoded_again_in_the_background_and_old_features_go(tmp_pat
     with closing(sqlite3.connect(file)) as sql:
         owners = dict(sql.execute("SELECT owner, count(*) FROM cache GROUP BY 1"))
     assert sorted(owners.values()) == [40, 41] and encoder.key in owners
+
+
+def test_a_merge_reports_a_view_that_one_taught_and_the_other_rejected(tmp_path):
+    with Recognizer(tmp_path / "other") as other:
+        other.teach(BOWL, "mug")
+    recognizer = Recognizer()
+    recognizer.teach(MUG, "mug")
+    recognizer.reject(BOWL, "mug")
+    [conflict] = recognizer.merge(tmp_path / "other").conflicts
+    assert "rejected in the other" in conflict

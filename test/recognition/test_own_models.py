@@ -39,9 +39,11 @@ def test_it_runs_in_the_node(tmp_path):
 
     with system(tmp_path / "memory", "--model", "own_model:PROFILE_MEANS", "--no-web") as (_, client, camera):
         camera.show(lineup())
-        mug, _, _ = ids_in_view(client, 3)
+        mug, bowl, _ = ids_in_view(client, 3)
         client.call("teach", object_id=mug, category="mug")
-        assert [obj.id for obj in labels(client, "mug", "", "").objects if obj.category] == [mug]
+        client.call("teach", object_id=bowl, category="bowl")
+        named = labels(client, "mug", "bowl", "").objects
+        assert {obj.id: obj.category for obj in named if obj.category} == {mug: "mug", bowl: "bowl"}
 
 
 def test_it_is_evaluated(dataset, tmp_path):
@@ -66,6 +68,24 @@ class Faulty:
         return np.full((len(clouds), 3), np.nan)
 
 
+class Offset:
+    key = "sides, far from zero"
+
+    def encode(self, clouds):
+        return [
+            [*np.linalg.svd(c.points - c.points.mean(axis=0), compute_uv=False) / len(c.points) ** 0.5, 1]
+            for c in clouds
+        ]
+
+
+def test_a_correction_spares_other_objects_whatever_the_scale_of_the_features():
+    recognizer = Recognizer(model="test_own_models:OFFSET")
+    for kind in ("mug", "bowl"):
+        recognizer.teach(views(kind, 1), kind)
+    assert recognizer.correct(views("mug", 1), "cup") == 1 and list(recognizer.categories()) == ["bowl", "cup"]
+
+
+OFFSET = Model(lambda _: Offset())
 FAULTY, KEYLESS = Model(lambda _: Faulty()), Model(lambda _: object())
 NO_LEARNER = Model(MODELS["vae"].encoder, lambda *_: object())
 

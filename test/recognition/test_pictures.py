@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import safetensors.numpy
+import trimesh
 from helpers import body, kinect, shoot, views
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from PIL import Image
 from ortho_recognition import ObjectCloud, OrthoError, Photo, Recognizer, Segmenter
 from ortho_recognition.core.weight_files import DINOV2, MOBILENET, pretrained_file
 from ortho_recognition.datasets.dataset import Dataset
+from ortho_recognition.datasets.importing import import_lessons
 from ortho_recognition.recognition.encoders import backbones, dinov2, looks
 
 
@@ -119,3 +121,15 @@ def test_a_damaged_cached_network_is_built_again(tmp_path, monkeypatch):
     whole = file.read_bytes()
     file.write_bytes(whole[:-999] + bytes(999))
     assert np.array_equal(backbones.mobilenet(weights, 1, 2)(images), first) and file.read_bytes() == whole
+
+
+def test_a_folder_of_deep_greys_upper_case_masks_and_thin_meshes_imports_whole(tmp_path):
+    for name in ("card", "disc"):
+        (tmp_path / name).mkdir()
+    trimesh.creation.box([0.2, 0.005, 0.3]).export(tmp_path / "card/card.stl")
+    Image.fromarray(np.full((60, 60), 100 * 257, np.uint16)).save(tmp_path / "disc/IMG.PNG")
+    Image.fromarray(np.hypot(*np.indices((60, 60)) - 30) < 20).save(tmp_path / "disc/IMG-MASK.PNG")
+    recognizer = Recognizer()
+    import_lessons(recognizer, [tmp_path])
+    photo = recognizer.memory.cloud(recognizer.lessons("disc")[0].digest)
+    assert recognizer.categories()["card"] > 30 and (photo.crop == 100).all() and 0.5 < photo.mask.mean() < 0.8

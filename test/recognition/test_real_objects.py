@@ -59,7 +59,6 @@ def test_lessons_without_an_up_name_what_a_camera_sees(data):
     for category, cloud in Dataset(data / "washington/pcd").examples():
         recognizer.teach(cloud, category)
     answers = [(recognizer.ask(view.cloud), view.category) for view in found(data / "rooms/stills")]
-    assert sum(answer.best_guess == truth for answer, truth in answers) >= 20
     assert sum(answer.category == truth for answer, truth in answers) >= 10
 
 

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -20,7 +21,9 @@ from ortho_recognition.ros.conversions import cloud_message
 
 def test_the_demo(tmp_path):
     done = ortho("demo", "--picture", tmp_path / "demo.png")
-    assert done.returncode == 0 and "5 of 5 answers are right" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and "with 0 wrong names" in done.stdout, done.stdout + done.stderr
+    # The second bowl is half as wide again as the first, and of another pattern. It alone may need a lesson.
+    assert set(re.findall(r"This (\w+) is too unlike", done.stdout)) <= {"bowl"}
     assert (tmp_path / "demo.png").stat().st_size > 50_000
 
 

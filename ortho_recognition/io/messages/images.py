@@ -60,6 +60,9 @@ def decode_photo(data: bytes, name: str) -> Array:
     """A PNG or JPEG as RGBA, turned upright as its EXIF data says, and shrunk to at most PHOTO_SIDE pixels a side."""
     with _opened(data, name) as image:
         require_frame_size(image.width * image.height // (1 if image.format == "PNG" else JPEG_SHRINK**2))
+        if image.mode.startswith("I"):  # Pillow would clip 16 bits of grey, not scale them
+            grey = np.array(image)
+            image = Image.fromarray((grey >> 8 if grey.max() > 255 else grey).astype(np.uint8))
         image.thumbnail((PHOTO_SIDE, PHOTO_SIDE))
         return np.array(ImageOps.exif_transpose(image).convert("RGBA"))
 

@@ -20,6 +20,7 @@ VIEW_SIZE = 64
 STAGES, CHANNELS = 5, 96  # MobileNetV2's middle layers suit small, plain images better than its last
 VIEWS_WEIGHT = 0.9
 BOX_WEIGHTS = np.array([0.9, 0.47, 0.87])  # on the logarithms of length, width and height
+LEAST_PIXELS = 20  # of a picture that says more than the points' own colours
 SIZE_NOISE = 0.01  # metres
 
 # A row of features is these parts, then the flags. A part that an object lacks is NaN.
@@ -57,7 +58,11 @@ class FusionEncoder:
             row[HAS_POINTS:] = has_points, cloud.up is not None, has_points and cloud.metric
             if has_points:
                 self._describe_points(row, cloud)
-            if cloud.crop is not None and cloud.mask is not None and cloud.mask.any():
+            if (
+                cloud.crop is not None
+                and cloud.mask is not None
+                and cloud.mask.sum() >= (LEAST_PIXELS if has_points else 1)
+            ):
                 row[COLOR] = looks.color_histogram(looks.inner_pixels(cloud.crop, cloud.mask))
                 row[PICTURE] = looks.steadied(self._on_pictures(cloud.crop, cloud.mask), self._nuisances)
             elif cloud.colors is not None:

@@ -11,7 +11,6 @@ from ortho_recognition.core.answer import Answer
 from ortho_recognition.core.arrays import Array
 
 State = dict[str, Array]
-SAME_OBJECT = 0.15  # distance between two views' features, over their length
 
 
 class Key(NamedTuple):
@@ -23,6 +22,9 @@ class Key(NamedTuple):
 
 class Learner(ABC):
     """Row i of `table(name)` belongs to `keys[i]`. Removing a lesson moves the last one into its place."""
+
+    same_object = 0.15
+    """The distance between two views' features, over their length, under which they show one object."""
 
     def __init__(self) -> None:
         self.keys: list[Key] = []
@@ -83,7 +85,7 @@ class Learner(ABC):
 
         Under 1, they are evidently views of the very same object.
         """
-        return np.linalg.norm(others - features, axis=1) / (SAME_OBJECT * np.linalg.norm(features) + 1e-9)
+        return np.linalg.norm(others - features, axis=1) / (self.same_object * np.linalg.norm(features) + 1e-9)
 
     @abstractmethod
     def answer(self, features: Array) -> list[Answer]:

@@ -35,7 +35,7 @@ NEAR_DUPLICATE = 0.18
 
 
 class FusionLearner(Learner):
-    """`rule` is what `lesson_chances` takes, and `same_object` (bases, parts) what `separations` weighs the parts by."""
+    """`lesson_chances` takes `rule`, and `separations` weighs the parts by `same_object`, (bases, parts)."""
 
     def __init__(self, rule: Mapping[str, Array], same_object: Array) -> None:
         super().__init__()

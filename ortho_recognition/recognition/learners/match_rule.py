@@ -40,9 +40,9 @@ class Evidence(NamedTuple):
 def untaught_weight(categories: int) -> float:
     """How many times likelier a question is to be about something untaught than about any one taught category.
 
-    The less a robot knows, the more of what it sees is new to it.
+    While a robot knows only one or two things, most of what it sees is new to it.
     """
-    return 1 + 1 / categories
+    return 1 + 4 / categories**2
 
 
 def lesson_odds(evidence: Evidence, rule: Mapping[str, Any], library: ModuleType = np) -> Any:

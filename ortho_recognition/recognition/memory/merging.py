@@ -81,11 +81,16 @@ def merge(memory: "Memory", other: "Memory") -> Merged:
     with memory.database.transaction(write=True) as sql, other.database.transaction() as their_sql:
         ours, theirs = _History.of(sql), _History.of(their_sql)
         before, twice_named = {lesson.id: lesson for lesson in memory.lessons()}, _twice_named(memory)
+        denied = _taught_and_rejected(memory)
         damaged = _take_in(memory, other, ours, theirs, f"merge {Path(other.database.name).name}")
         after = {lesson.id: lesson for lesson in memory.lessons()}
         conflicts = [
             *_named_differently(memory, ours, theirs),
             *_taught_meanwhile(memory, ours, theirs),
+            *(
+                f"{listed([one])} was taught in one memory and rejected in the other"
+                for one in sorted(_taught_and_rejected(memory) - denied)
+            ),
             *(
                 f"one object is both {listed(lessons)}"
                 for key, lessons in _twice_named(memory).items()
@@ -207,6 +212,12 @@ def _taught_meanwhile(memory: "Memory", ours: _History, theirs: _History) -> lis
                 if left := [lesson for lesson in left if same_category(lesson.category, change.subject)]:
                     conflicts.append(f"{listed(left)} stays: it was not in the memory that did {change.description}")
     return conflicts
+
+
+def _taught_and_rejected(memory: "Memory") -> set[Lesson]:
+    lessons = memory.lessons(rejections=True)
+    rejected = {(one.digest, category_key(one.category)) for one in lessons if one.rejection}
+    return {one for one in lessons if not one.rejection and (one.digest, category_key(one.category)) in rejected}
 
 
 def _twice_named(memory: "Memory") -> dict[tuple[object, ...], list[Lesson]]:

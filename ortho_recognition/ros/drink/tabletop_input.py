@@ -50,7 +50,7 @@ class TabletopInput:
                 obj.category,
                 obj.confidence,
                 Box(to_base @ pose_matrix(obj.pose), xyz(obj.size), obj.round),
-                obj.problem,
+                obj.problem or ("a box that is only an estimate" if obj.estimated else ""),
             )
             for obj in objects.objects
         ]
