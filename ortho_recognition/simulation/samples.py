@@ -46,13 +46,8 @@ def segments_of(rgbd: RgbdImage, most_hidden: float = 0.3) -> dict[int, ObjectCl
     for segment in Segmenter().segment(frame).segments:
         votes = np.bincount(truth.flat[segment.cells])
         label = int(votes.argmax())
-        has_depth = len(segment.cloud.points) >= MIN_POINTS
-        if (
-            label
-            and has_depth
-            and votes[label] > max(0.4 * sizes[label], MIN_POINTS)
-            and segment.signature.hidden < most_hidden
-        ):
+        is_whole = votes[label] > 0.4 * sizes[label] and segment.signature.hidden < most_hidden
+        if label and is_whole and len(segment.cloud.points) > MIN_POINTS:
             found[label - 1] = segment.cloud
     return found
 

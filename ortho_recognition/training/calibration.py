@@ -34,7 +34,7 @@ EPISODE_SHARES = {
     ("photos", "photos"): 0.06,
     ("cad", "cad"): 0.07,
 }
-MISTAKEN_TWINS = 0.005  # share of pairs of different objects of one kind that pass for the same object
+MISTAKEN_TWINS = 0.015  # share of pairs of different objects of one kind that pass for the same object
 SAMPLE_OBJECTS, SAMPLE_POINTS, SAMPLE_SIDE = 8, 400, 28
 
 
@@ -85,7 +85,8 @@ def fit_fusion(encoded: dict[str, tuple[Pool, Array | None]], episode_count: int
             count //= 4
         cases += cases_of(episodes(pools[taught], pools[asked], count, rng))
     rule = fit_rule(cases, episode_count, seed)
-    solid = [pool for pool in pools.values() if pool.features[0, IS_METRIC]]
+    # Generated twins are made to be past telling apart, so they would leave no room for one object's own views.
+    solid = [pools[name] for name in ("scans", "imported", "real") if name in pools] or [pools["generated"]]
     return FusionWeights(_nuisances(list(scatters.values())), rule, _same_object_weights(solid, rng))
 
 

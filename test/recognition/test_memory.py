@@ -244,7 +244,7 @@ def test_photos_are_kept_and_exported_though_the_model_takes_none(file, tmp_path
     assert not [found for found in recognizer.check() if found.kind == "damaged"]
     assert sorted(path.suffix for path in (tmp_path / "folder/noise").iterdir()) == [".lesson", ".png"]
     for use in (lambda: recognizer.ask(photo), lambda: recognizer.teach(photo, "noise")):
-        with pytest.raises(OrthoError, match="vae needs depth"):
+        with pytest.raises(OrthoError, match="model needs depth"):
             use()
     import_lessons(seeing := Recognizer(), [tmp_path / "folder"])
     assert seeing.ask(photo).best_guess == "noise" and seeing.lessons("noise")[0].digest == photo.digest
