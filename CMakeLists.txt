@@ -17,6 +17,8 @@ drop_foreign_include_paths()
 ament_get_python_install_dir(python_dir)
 stand_in_for(tf2_msgs geometry_msgs "${python_dir}")
 stand_in_for(vision_msgs geometry_msgs,std_msgs "${python_dir}")
+stand_in_for(object_recognition_msgs std_msgs "${python_dir}")
+stand_in_for(moveit_msgs geometry_msgs,object_recognition_msgs,shape_msgs,std_msgs "${python_dir}")
 stand_in_for(control_msgs builtin_interfaces,sensor_msgs,std_msgs,trajectory_msgs "${python_dir}")
 
 # rosidl has already installed a Python package of this name, and a second one is an error. So the sources are laid

@@ -24,8 +24,16 @@ function(stand_in_for package needs python_dir)
   set(home "${CMAKE_CURRENT_BINARY_DIR}/${package}")
   file(COPY "${standard_interfaces}/${package}/" "${standard_interfaces}/CMakeLists.txt" DESTINATION "${home}/source")
   configure_file("${standard_interfaces}/package.xml.in" "${home}/source/package.xml" @ONLY)
-  ExternalProject_Add(stand_in_${package} PREFIX "${home}" SOURCE_DIR "${home}/source"
-    CMAKE_ARGS -DPACKAGE=${package} -DNEEDS=${needs} "-DHELPERS=${standard_interfaces}/wheels.cmake"
+  # One stand-in may need another, which is then built first.
+  string(REPLACE "," ";" needed "${needs}")
+  foreach(other ${needed})
+    if(TARGET stand_in_${other})
+      list(APPEND earlier stand_in_${other})
+      list(APPEND places "-D${other}_DIR=${CMAKE_CURRENT_BINARY_DIR}/${other}/install/share/${other}/cmake")
+    endif()
+  endforeach()
+  ExternalProject_Add(stand_in_${package} PREFIX "${home}" SOURCE_DIR "${home}/source" DEPENDS ${earlier}
+    CMAKE_ARGS ${places} -DPACKAGE=${package} -DNEEDS=${needs} "-DHELPERS=${standard_interfaces}/wheels.cmake"
       "-DCMAKE_INSTALL_PREFIX=${home}/install" -DPYTHON_INSTALL_DIR=py -DBUILD_TESTING=OFF
       "-DPython3_EXECUTABLE=${Python3_EXECUTABLE}")
   install(DIRECTORY "${home}/install/lib/" DESTINATION lib FILES_MATCHING PATTERN "*.so")

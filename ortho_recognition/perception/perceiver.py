@@ -15,6 +15,7 @@ from ortho_recognition.perception.objects.labelled import Labeller
 from ortho_recognition.perception.scene import Scene, Segment
 from ortho_recognition.perception.segmenter import Segmenter
 from ortho_recognition.perception.settings import SceneSettings
+from ortho_recognition.perception.tracking.surface_ids import SurfaceIds, TrackedSurface
 from ortho_recognition.perception.tracking.track import Track
 from ortho_recognition.perception.tracking.tracker import Tracker
 from ortho_recognition.perception.workspace import Workspace
@@ -24,13 +25,20 @@ NOMINAL_RATE = 30.0  # Hz, assumed of frames without a stamp
 
 @dataclass(frozen=True)
 class TrackedObject:
-    """An object in one frame. `box` is in the frame that the settings name, else in the sensor's."""
+    """An object in one frame. `box` is in the frame that the settings name, else in the sensor's.
+
+    Attributes:
+        surface: The id of the `TrackedSurface` that it stands on, or 0.
+        hidden: Its place is blocked from view, and the rest is as it was last seen.
+    """
 
     id: int
     answer: Answer
     box: Box
     segment: Segment
     uuid: str
+    surface: int = 0
+    hidden: bool = False
 
     @property
     def category(self) -> str | None:
@@ -54,13 +62,15 @@ class TrackedObject:
 
 @dataclass(frozen=True)
 class Percept:
-    """One frame's tracks. `sensor_pose` (4x4) takes the sensor's frame to `frame_id`."""
+    """One frame's tracks. `sensor_pose` (4x4) takes the sensor's frame to `frame_id`, which `surfaces` are in."""
 
     scene: Scene
     tracks: list[Track]
     sensor_pose: Array
     frame_id: str
     hidden: list[Track] = field(default_factory=list)
+    surfaces: list[TrackedSurface] = field(default_factory=list)
+    stands_on: dict[Track, int] = field(default_factory=dict)
 
     def objects(self, answers: dict[int, Answer]) -> list[TrackedObject]:
         return [self._object(track, answers) for track in self.tracks]
@@ -70,8 +80,9 @@ class Percept:
         return [self._object(track, answers) for track in self.hidden]
 
     def _object(self, track: Track, answers: dict[int, Answer]) -> TrackedObject:
-        answer = answers.get(track.id, Answer())
-        return TrackedObject(track.id, answer, track.box.moved(self.sensor_pose), track.segment, track.uuid)
+        answer, box = answers.get(track.id, Answer()), track.box.moved(self.sensor_pose)
+        surface = self.stands_on.get(track, 0)
+        return TrackedObject(track.id, answer, box, track.segment, track.uuid, surface, track in self.hidden)
 
 
 class Perceiver:
@@ -85,6 +96,7 @@ class Perceiver:
         self.settings = settings or SceneSettings()
         self.transforms = TransformTree()
         self.tracker = Tracker(ids)
+        self._surface_ids = SurfaceIds(ids)
         self._segmenter = Segmenter(
             floor=self.settings.floor,
             weights=self.settings.weights,
@@ -104,7 +116,9 @@ class Perceiver:
         up = None if pose is None or "optical" in frame_id else pose[2, :3]
         scene = self._segmenter.segment(frame, up, workspace)
         tracks = self.tracker.update(scene, time, pose)
-        return Percept(scene, tracks, np.eye(4) if pose is None else pose, frame_id, self.tracker.hidden)
+        sensor_pose, hidden = np.eye(4) if pose is None else pose, self.tracker.hidden
+        surfaces, stands_on = self._surface_ids.update(scene, tracks + hidden, sensor_pose)
+        return Percept(scene, tracks, sensor_pose, frame_id, hidden, surfaces, stands_on)
 
     def has_transforms(self, sensor_frame: str, time: float) -> bool:
         try:

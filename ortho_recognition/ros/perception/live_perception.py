@@ -18,6 +18,8 @@ from ortho_recognition.ros.node_settings import PerceptionSettings
 from ortho_recognition.ros.perception.camera_input import WINDOW, CameraInput
 from ortho_recognition.ros.tf import listen_to_tf
 
+CHECK_INTERVAL = 0.3  # seconds between looks for the warnings that are too costly for every frame
+
 
 class LivePerception:
     """Calls `on_percept` with each frame's result and header, and with None once there is nothing current.
@@ -42,6 +44,7 @@ class LivePerception:
         self._last_good, self._frame_problem = 0.0, ""
         self._current: Percept | None = None
         self._dropped = 0
+        self._checked, self._findings = 0.0, list[str]()
         every(node, 0.3, self._connect)
         every(node, 0.1, self._process)
         self._connect()
@@ -65,9 +68,13 @@ class LivePerception:
 
     def warnings(self) -> list[str]:
         """What makes the results worse without stopping them."""
-        busy = sum(duration for _, duration, _ in self._recent_work()) / WINDOW
-        found = [self._input.problem(idle=busy < 0.4), self._assembler.warning if self._assembler else ""]
-        return list(filter(None, [*found, self._current.scene.warning])) if self._current else []
+        if self._current is None or self._assembler is None:
+            return []
+        if time.monotonic() - self._checked > CHECK_INTERVAL:
+            busy = sum(duration for _, duration, _ in self._recent_work()) / WINDOW
+            self._checked = time.monotonic()
+            self._findings = [self._input.problem(idle=busy < 0.4), self._current.scene.warning]
+        return list(filter(None, [self._assembler.warning, *self._findings]))
 
     def statistics(self) -> dict[str, str]:
         work = np.array(self._recent_work() or [(0, 0, 0)])

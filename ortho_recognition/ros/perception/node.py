@@ -20,6 +20,7 @@ from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.perception.live_perception import LivePerception
 from ortho_recognition.ros.perception.object_outputs import ObjectOutputs
 from ortho_recognition.ros.perception.recognition_client import RecognitionClient
+from ortho_recognition.ros.perception.sight import Sight
 
 CLICK_TOLERANCE = 0.05  # metres from an object's box
 
@@ -53,11 +54,15 @@ class PerceptionNode(Node):
         self._recognition.update(percept.tracks if percept else [])
 
     def _publish(self) -> None:
-        percept = self._percept
-        frame, objects = (percept.scene.frame, percept.objects(self._recognition.answers)) if percept else (None, [])
-        problem = percept.scene.problem if percept else self._live.blocker()
-        hidden = percept.hidden_objects(self._recognition.answers) if percept else []
-        self._outputs.publish(self._header, frame, objects, problem, self._live.settings.object_frames, hidden)
+        self._outputs.publish(self._sight(), self._live.settings.object_frames)
+
+    def _sight(self) -> Sight:
+        percept, answers = self._percept, self._recognition.answers
+        warnings = list(filter(None, [*self._live.warnings(), self._recognition.problem]))
+        if percept is None:
+            return Sight(self._header, None, [], [], self._live.blocker(), warnings)
+        objects, hidden = percept.objects(answers), percept.hidden_objects(answers)
+        return Sight(self._header, percept, objects, hidden, percept.scene.problem, warnings)
 
     def _publish_silence(self) -> None:
         if self._percept is None:

@@ -1,7 +1,6 @@
 """The perception node's topics. All but `objects` are only built while someone subscribes."""
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovariance
@@ -15,11 +14,12 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from ortho_recognition.core.arrays import transformed
 from ortho_recognition.io.messages.images import encode_image
-from ortho_recognition.msg import ObjectArray, Outline, Preview, TableObject
+from ortho_recognition.msg import ObjectArray, Outline, Preview
 from ortho_recognition.perception import picture
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.perceiver import Percept, TrackedObject
-from ortho_recognition.ros.conversions import as_bytes, image_message, points_message, pose_message, vector
+from ortho_recognition.ros.conversions import as_bytes, image_message, points_message, pose_message
+from ortho_recognition.ros.perception.sight import Sight, surface_message, table_object
 from ortho_recognition.ros.tf import transform_message
 
 PREVIEW_INTERVAL = 0.12  # seconds
@@ -43,18 +43,18 @@ class ObjectOutputs:
         self._tf: Any = None
         self._previewed: tuple[float, Any] = (0.0, None)
 
-    def publish(
-        self,
-        header: Header,
-        frame: Frame | None,
-        objects: list[TrackedObject],
-        problem: str,
-        as_frames: bool,
-        hidden: Sequence[TrackedObject] = (),
-    ) -> None:
-        rows = [_table_object(obj) for obj in objects]
+    def publish(self, sight: Sight, as_frames: bool) -> None:
+        header, objects, problem = sight.header, sight.objects, sight.problem
+        frame, rows = sight.percept.scene.frame if sight.percept else None, [table_object(obj) for obj in objects]
         self._objects.publish(
-            ObjectArray(header=header, objects=rows, hidden=[_table_object(obj) for obj in hidden], problem=problem)
+            ObjectArray(
+                header=header,
+                objects=rows,
+                hidden=[table_object(obj) for obj in sight.hidden],
+                surfaces=[surface_message(surface) for surface in sight.surfaces],
+                problem=problem,
+                warnings=sight.warnings,
+            )
         )
         if self._detections.get_subscription_count():
             detections = [_detection(header, row, obj) for row, obj in zip(rows, objects, strict=True)]
@@ -104,20 +104,6 @@ class ObjectOutputs:
                 for row, obj in zip(rows, objects, strict=True)
             ]
         self._preview.publish(preview)
-
-
-def _table_object(obj: TrackedObject) -> Any:
-    return TableObject(
-        id=obj.id,
-        category=obj.category or "",
-        confidence=float(obj.confidence),
-        pose=pose_message(obj.box.pose),
-        size=vector(obj.box.size),
-        round=bool(obj.box.round),
-        estimated=obj.box.estimated,
-        deviation=vector(obj.box.deviation),
-        problem=obj.problem,
-    )
 
 
 def _detection(header: Header, row: Any, obj: TrackedObject) -> Detection3D:
