@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ortho_recognition.core.errors import require_type, unknown_choice
+from ortho_recognition.perception.finding import objects_named
 from ortho_recognition.perception.frame import Frame, require_frame
 from ortho_recognition.perception.objects.labelled import Labeller
 from ortho_recognition.perception.perceiver import Perceiver, TrackedObject
@@ -49,6 +50,12 @@ class Pipeline:
         answers = self._watched.answers([*ids, *(track.id for track in self.percept.hidden)])
         self.hidden = self.percept.hidden_objects(answers)
         return self.percept.objects(answers)
+
+    def find(self, category: str) -> list[TrackedObject]:
+        """The latest frame's objects of this category, best first. Spellings match as in the memory."""
+        return objects_named(
+            category, self.percept.objects(self._watched.answers(self._in_view)) if self._in_view else []
+        )
 
     def reset(self) -> None:
         """Forget the objects in view, so that the next frame is taken on its own. The lessons stay."""

@@ -13,6 +13,7 @@ from ortho_recognition.cli import (
     detect,
     doctor,
     evaluate,
+    find,
     memory,
     node,
     prepare,
@@ -31,7 +32,8 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("ortho", description="Teach a robot new objects by showing them.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (run, node, detect, talk, memory, doctor, demo, prepare, serve_a_drink, train, evaluate, benchmark):
+    everyday = (run, node, detect, talk, find, memory, doctor, demo, prepare)
+    for module in (*everyday, serve_a_drink, train, evaluate, benchmark):
         module.add_commands(commands)
     return parser
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import rclpy
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -17,10 +18,12 @@ from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
 from ortho_recognition import srv
+from ortho_recognition.action import Find
+from ortho_recognition.core.category import category_name
 from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.recognition.operations import OPERATIONS
-from ortho_recognition.ros.node_settings import NAMESPACE
+from ortho_recognition.ros.node_settings import NAMESPACE, checked_timeout
 
 SERVICES = {
     **{name: getattr(srv, name.title().replace("_", "")) for name in OPERATIONS},
@@ -33,6 +36,7 @@ SERVICES = {
 ANSWER_TIMEOUT = 30.0  # seconds; longer than the memory waits for a lock
 SLOW_ANSWER_TIMEOUT = 900.0
 RESEND_INTERVAL = 3.0
+LONGEST_FLOAT32 = 3.4e38
 
 
 class Services:
@@ -48,38 +52,30 @@ class Services:
 
         A change to the memory is sent again while no response comes. Its `request_id` makes it count once.
         """
-        operation, done = OPERATIONS.get(name), threading.Event()
+        operation = OPERATIONS.get(name)
         may_resend = operation is not None and operation.changes
         timeout = SLOW_ANSWER_TIMEOUT if operation and operation.slow else ANSWER_TIMEOUT
         if may_resend and not fields.get("request_id"):
             fields["request_id"] = os.urandom(12).hex()
         request = SERVICES[name].Request(**{key: _sendable(value) for key, value in fields.items()})
-        client, deadline = self._ready_client(name), time.monotonic() + timeout
-        futures: list[Future] = []
-        while not done.is_set() and time.monotonic() < deadline:
-            if may_resend or not futures:
-                futures.append(client.call_async(request))
-                futures[-1].add_done_callback(lambda _: done.set())
-            done.wait(RESEND_INTERVAL)
-        for future in futures:
-            if not future.done():
-                client.remove_pending_request(future)
-        if (response := next((future.result() for future in futures if future.done()), None)) is None:
+        client = self._client(name)
+        self._wait_for(name, client.service_is_ready)
+        response = _first_answer(lambda: client.call_async(request), timeout, may_resend)
+        if response is None:
             unsure = "; the change may still be made, which the history will show" if may_resend else ""
             raise UnavailableError(f"{name} did not answer within {timeout:g} s{unsure}")
         if not response.success:
             raise InputError(response.message)
         return response
 
-    def _ready_client(self, name: str) -> Any:
-        client, deadline = self._client(name), time.monotonic() + self.patience
-        while not client.service_is_ready():  # rclpy's own wait looks only four times a second
+    def _wait_for(self, name: str, is_ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + self.patience
+        while not is_ready():  # rclpy's own wait looks only four times a second
             if time.monotonic() > deadline:
                 raise UnavailableError(
                     f"no node offers {self.node.resolve_service_name(self._prefix + name)} {_where()}"
                 )
             time.sleep(0.005)
-        return client
 
     def is_offered(self, name: str) -> bool:
         return bool(self._client(name).service_is_ready())
@@ -102,6 +98,7 @@ class Client(Services):
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(node)
         self._inboxes: dict[str, queue.Queue[Any]] = {}
+        self._finder: Any = None
         self._stopped = False
         self._thread = threading.Thread(target=self._spin, daemon=True)
         self._thread.start()
@@ -124,6 +121,33 @@ class Client(Services):
     def objects(self, wanted: Callable[[Any], object] = lambda _: True) -> Any:
         return self.next_message(ObjectArray, "objects", wanted)
 
+    def find(self, category: str, timeout: float = 0.0) -> Any:
+        """The `find` action's result, also where its `error` says that nothing was found. Ctrl-C cancels the goal."""
+        goal = Find.Goal(category=category_name(category), timeout=min(checked_timeout(timeout), LONGEST_FLOAT32))
+        with self._lock:
+            finder = self._finder = self._finder or ActionClient(self.node, Find, "find")
+        self._wait_for("find", finder.server_is_ready)
+
+        def send() -> Future:
+            # From any thread but the executor's, rclpy can lose a response that comes quickly.
+            accepted = Future()
+            self._executor.create_task(
+                lambda: finder.send_goal_async(goal).add_done_callback(lambda sent: accepted.set_result(sent.result()))
+            )
+            return accepted
+
+        handle = _first_answer(send, ANSWER_TIMEOUT, True, finder.server_is_ready)
+        try:
+            done = handle and _first_answer(
+                handle.get_result_async, timeout + ANSWER_TIMEOUT, False, finder.server_is_ready
+            )
+        except KeyboardInterrupt:
+            _first_answer(handle.cancel_goal_async, 1.0, False)
+            raise
+        if done is None:
+            raise UnavailableError("find did not answer: the perception node has stopped or hangs")
+        return done.result
+
     def stop(self) -> None:
         """No callback runs after this."""
         self._stopped = True
@@ -136,12 +160,38 @@ class Client(Services):
     def __exit__(self, *_: object) -> None:
         self.stop()
         self._executor.shutdown()
+        for action in list(self.node.waitables):  # destroy_node leaves an action's client, and so the node too
+            if isinstance(action, ActionClient):
+                action.destroy()
         self.node.destroy_node()
         self._context.shutdown()
 
     def _spin(self) -> None:
         while not self._stopped:
             self._executor.spin_once(timeout_sec=0.2)
+
+
+def find_error_name(code: int) -> str | None:
+    """Such as 'not_in_view'; None for no error."""
+    names = {getattr(Find.Result, name): name.lower() for name in dir(type(Find.Result)) if name.isupper()}
+    return names[code] if code else None
+
+
+def _first_answer(
+    send: Callable[[], Future], timeout: float, may_resend: bool, is_there: Callable[[], bool] = lambda: True
+) -> Any:
+    """The first response; None once `timeout` seconds have passed or the server is no longer there."""
+    done, deadline, futures = threading.Event(), time.monotonic() + timeout, list[Future]()
+    while True:
+        if may_resend or not futures:
+            futures.append(send())
+            futures[-1].add_done_callback(lambda _: done.set())
+        if done.wait(min(RESEND_INTERVAL, timeout)) or time.monotonic() > deadline or not is_there():
+            break
+    response = next((future.result() for future in futures if future.done()), None)
+    for future in futures:
+        future.cancel()  # which takes an unanswered request off its client's list
+    return response
 
 
 def _sendable(value: object) -> object:

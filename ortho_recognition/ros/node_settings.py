@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.settings import Settings, setting
 from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.manipulation.drink.settings import DrinkSettings
@@ -47,3 +48,10 @@ NODE_GROUPS = {
     "serve_a_drink": (DrinkSettings, DriverSettings),
     "gazebo": (WorldSettings,),
 }
+
+
+def checked_timeout(seconds: float) -> float:
+    """Of a search, which may be infinite."""
+    if not seconds >= 0:
+        raise InputError(f"the timeout must be 0 or more seconds, not {seconds:g}")
+    return float(seconds)

@@ -17,6 +17,7 @@ from ortho_recognition.ros.conversions import xyz
 from ortho_recognition.ros.diagnostics import Diagnostics
 from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
 from ortho_recognition.ros.parameters import declare
+from ortho_recognition.ros.perception.find_server import FindServer
 from ortho_recognition.ros.perception.live_perception import LivePerception
 from ortho_recognition.ros.perception.object_outputs import ObjectOutputs
 from ortho_recognition.ros.perception.recognition_client import RecognitionClient
@@ -39,11 +40,15 @@ class PerceptionNode(Node):
         self._percept: Percept | None = None
         self._header = Header(frame_id=scene.frame)
         self._outputs, self._diagnostics = ObjectOutputs(self), Diagnostics(self)
-        self._recognition = RecognitionClient(self, settings.recognizer, ids, self._publish)
+        self._recognition = RecognitionClient(self, settings.recognizer, ids, self._on_answer)
+        self._finder = FindServer(self, self._recognition, self._sight)
         self._live = LivePerception(self, camera, settings, perceiver, self._on_percept)
         self.create_subscription(PointStamped, "/clicked_point", self._on_click, 1)
         every(self, 1.0, self._report)
         every(self, 0.3, self._publish_silence)
+
+    def on_stop(self) -> bool:
+        return self._finder.stop()
 
     def _on_percept(self, percept: Percept | None, header: Header | None) -> None:
         self._percept = percept
@@ -52,6 +57,12 @@ class PerceptionNode(Node):
             self._outputs.publish_obstacles(self._header, percept)
         self._publish()
         self._recognition.update(percept.tracks if percept else [])
+        self._finder.wake()
+
+    def _on_answer(self, has_new_labels: bool) -> None:
+        if has_new_labels:
+            self._publish()
+        self._finder.wake()
 
     def _publish(self) -> None:
         self._outputs.publish(self._sight(), self._live.settings.object_frames)

@@ -20,15 +20,19 @@ VIEWS_PER_REQUEST = 2  # a lesson has to wait while they are encoded
 
 
 class RecognitionClient:
-    """One request at a time. Views are sent only when they have changed, or when the server has lost them."""
+    """One request at a time. Views are sent only when they have changed, or when the server has lost them.
 
-    def __init__(self, node: Node, service: str, ids: Iterator[int], on_new_labels: Callable[[], None]) -> None:
-        self._client = node.create_client(Recognize, service)
-        self._source, self._ids, self._on_new_labels = (
-            f"{node.get_fully_qualified_name()} {uuid.uuid4()}",
-            ids,
-            on_new_labels,
-        )
+    Args:
+        on_answer: Called after each answer, or the lack of one, with whether a label has changed.
+
+    Attributes:
+        labels_asked_at: When the request that gave `answers` was sent, on the steady clock.
+    """
+
+    def __init__(self, node: Node, service: str, ids: Iterator[int], on_answer: Callable[[bool], None]) -> None:
+        self.service, self._client = service, node.create_client(Recognize, service)
+        self._source, self._ids, self._on_answer = f"{node.get_fully_qualified_name()} {uuid.uuid4()}", ids, on_answer
+        self.labels_asked_at = self._wanted_at = 0.0
         self._tracks: list[Track] = []
         self._pending: Future | None = None
         self._sent_at, self._sent_ids = 0.0, [0]
@@ -39,6 +43,11 @@ class RecognitionClient:
 
     def update(self, tracks: list[Track]) -> None:
         self._tracks = tracks
+        self._send()
+
+    def refresh(self) -> None:
+        """Ask now, or right after the pending answer, rather than at the next heartbeat."""
+        self._wanted_at = time.monotonic()
         self._send()
 
     def pick(self, object_id: int) -> None:
@@ -54,7 +63,7 @@ class RecognitionClient:
         elif self._pending is None:
             ids = [track.id for track in self._tracks]
             views = [view_message(view) for view in take_new_views(self._tracks, VIEWS_PER_REQUEST)]
-            if views or ids != self._sent_ids or waited > HEARTBEAT:
+            if views or ids != self._sent_ids or waited > HEARTBEAT or self._wanted_at > self._sent_at:
                 request = Recognize.Request(objects=views, source=self._source, in_view=ids, picked_id=self._picked)
                 self._sent_at, self._sent_ids = time.monotonic(), ids
                 self._pending = self._client.call_async(request)
@@ -70,7 +79,7 @@ class RecognitionClient:
         response = future.result()
         if future is not self._pending:
             return
-        self._pending = None
+        self._pending, self.labels_asked_at = None, self._sent_at
         self.problem = "" if response.success else response.message
         answers = {message.id: answer_from(message) for message in response.answers}
         if response.success:
@@ -86,11 +95,12 @@ class RecognitionClient:
             if object_id not in self._sent_ids
         }
         self._adopt(kept | answers)
+        if self._wanted_at > self._sent_at:
+            self._send()
 
     def _adopt(self, answers: dict[int, Answer]) -> None:
         before, after = (
             [labels.get(t.id, Answer()).category for t in self._tracks] for labels in (self.answers, answers)
         )
         self.answers = answers
-        if before != after:
-            self._on_new_labels()
+        self._on_answer(before != after)
