@@ -1,5 +1,6 @@
 """Array helpers that every layer uses."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -27,15 +28,15 @@ def softmax(logits: Array) -> Array:
 
 def basis_around(up: Array) -> Array:
     """A proper rotation whose rows are two level axes and the unit vector `up`."""
-    x, y, z = (float(value) for value in up)
-    first = np.array([1 - x * x, -x * y, -x * z] if abs(x) < 0.9 else [-y * x, 1 - y * y, -y * z])
-    a, b, c = first / np.linalg.norm(first)
+    x, y, z = map(float, up)
+    first = (1 - x * x, -x * y, -x * z) if abs(x) < 0.9 else (-y * x, 1 - y * y, -y * z)
+    a, b, c = (part / math.hypot(*first) for part in first)
     return np.array([[a, b, c], [y * c - z * b, z * a - x * c, x * b - y * a], [x, y, z]])
 
 
 def yaw_rotation(angle: float) -> Array:
     """The rotation about z by `angle` radians."""
-    cos, sin = np.cos(angle), np.sin(angle)
+    cos, sin = math.cos(angle), math.sin(angle)
     return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
 
 

@@ -24,7 +24,8 @@ def fitted_crop(objects: Sequence[ObjectCloud]) -> float:
 
     It spares the baseline most of the room, and keeps it from taking a wall for the table.
     """
-    return max((float(cloud.points[:, 2].max()) + CROP_MARGIN for cloud in objects), default=CROP)
+    depths = [cloud.points[:, 2].max() for cloud in objects if len(cloud.points)]  # a clear thing has no points
+    return float(max(depths)) + CROP_MARGIN if depths else CROP
 
 
 def clusters_in_depth(rgbd: RgbdImage, crop: float = CROP) -> list[Array]:

@@ -13,7 +13,15 @@ from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError, require_type
 from ortho_recognition.core.limits import require_frame_size
 from ortho_recognition.perception.crop import upright_crop
-from ortho_recognition.perception.reprojection import GRID_FOCAL, IMAGE_SCALE, MAX_GRID_CELLS, MAX_RANGE, reproject
+from ortho_recognition.perception.reprojection import (
+    GRID_FOCAL,
+    IMAGE_SCALE,
+    MAX_GRID_CELLS,
+    MAX_RANGE,
+    pinhole_of,
+    reproject,
+    thinned_cloud,
+)
 from ortho_recognition.runtime.compiled import compiled
 
 IMPLAUSIBLE_RANGE = 50.0  # metres
@@ -55,7 +63,7 @@ class Frame:
         values = np.ascontiguousarray(given if given.dtype == np.uint16 else as_floats(given, "depth"))
         _require_metres(values[::7, ::7].ravel(), scale)
         intrinsics = _checked_intrinsics(K)
-        stride = max(round(intrinsics[0, 0] / GRID_FOCAL), int(np.ceil(np.sqrt(given.size / MAX_GRID_CELLS))), 1)
+        stride = _stride(intrinsics, given.size)
         return cls(
             back_project(values, intrinsics, scale, stride),
             intrinsics / [[stride], [stride], [1]],
@@ -77,9 +85,14 @@ class Frame:
         )
         if scale != 1:
             given = as_floats(given * np.float64(scale), "points")
-        flat = given.reshape(-1, 3)
-        flat_colors = None if colors is None else as_colors(colors, given.shape[:-1]).reshape(-1, 3)
-        grid, K, image, to_sensor = reproject(flat, flat_colors)
+        image = None if colors is None else np.ascontiguousarray(as_colors(colors, given.shape[:-1]))
+        if given.ndim == 3 and (camera := pinhole_of(given)) is not None:
+            K, to_sensor = camera
+            stride = _stride(K, given.size // 3)
+            K = K / [[stride], [stride], [1]]
+            grid = thinned_cloud(np.ascontiguousarray(given), to_sensor, K, stride)
+            return cls(grid, K, image, stride, to_sensor, lambda: given)
+        grid, K, image, to_sensor = reproject(given.reshape(-1, 3), None if image is None else image.reshape(-1, 3))
         return cls(grid, K, image, IMAGE_SCALE, to_sensor, lambda: given)
 
     @cached_property
@@ -170,6 +183,10 @@ def _thinned(image: Array, stride: int) -> Array:
             for channel in range(3):
                 thinned[row, column, channel] = image[row * stride, column * stride, channel]
     return thinned
+
+
+def _stride(K: Array, pixels: int) -> int:
+    return max(round(K[0, 0] / GRID_FOCAL), int(np.ceil(np.sqrt(pixels / MAX_GRID_CELLS))), 1)
 
 
 def _scale(metres_per_unit: float) -> float:

@@ -3,13 +3,15 @@
 import numpy as np
 
 from ortho_recognition.core.arrays import Array, basis_around, largest_coordinates, unit
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 GRID_FOCAL = 275.0  # cells per radian: half a Kinect's
 IMAGE_SCALE = 2
 MAX_GRID_CELLS = 400_000
 MAX_RANGE = 20.0  # metres
 MAX_TANGENT = 2.0  # of the angle off the virtual camera's axis
+LEAST_RAYS = 40
+OFF_ITS_RAY = 0.6  # pixels
 # The columns are right, down and forward, for sensors that look along +z, +x, +y, -z, -x and -y.
 CONVENTIONS = np.array(
     [
@@ -49,6 +51,43 @@ def reproject(points: Array, colors: Array | None) -> tuple[Array, Array, Array 
     return grid, K, None if colors is None else image, to_sensor
 
 
+def pinhole_of(points: Array) -> tuple[Array, Array] | None:
+    """The intrinsics and rotation of the camera whose image an (H, W, 3) cloud is, as a driver's usually is."""
+    step = min(points.shape[:2]) // 16
+    if not step:
+        return None
+    lattice = points[::step, ::step].reshape(-1, 3)
+    ranges = largest_coordinates(lattice)
+    hits = np.flatnonzero((ranges > 0.01) & (ranges < MAX_RANGE))
+    if len(hits) < LEAST_RAYS:
+        return None
+    to_sensor = CONVENTIONS[(CONVENTIONS[:, :, 2] @ unit(lattice[hits]).sum(axis=0)).argmax()]
+    optical, K = to_sensor.T @ lattice[hits].T, np.eye(3)
+    if optical[2].min() <= 0.01:
+        return None
+    rows, columns = np.divmod(hits, -(-points.shape[1] // step))
+    for axis, pixels in enumerate((step * columns, step * rows)):
+        tangents = optical[axis] / optical[2]
+        off_centre = tangents - tangents.mean()
+        focal = off_centre @ pixels / (off_centre @ off_centre + 1e-12)
+        K[axis, axis], K[axis, 2] = focal, pixels.mean() - focal * tangents.mean()
+        if focal < 1 or np.abs(focal * tangents + K[axis, 2] - pixels).max() > OFF_ITS_RAY:
+            return None
+    return K, np.ascontiguousarray(to_sensor)
+
+
+@compiled
+def thinned_cloud(points: Array, to_sensor: Array, K: Array, stride: int) -> Array:
+    """Every `stride`-th point of an (H, W, 3) cloud, in the optical frame; a miss is all zero."""
+    grid = np.zeros(((points.shape[0] - 1) // stride + 1, (points.shape[1] - 1) // stride + 1, 3), np.float32)
+    for row in range(grid.shape[0]):
+        for column in range(grid.shape[1]):
+            x, y, z, u, v = project(points[row * stride, column * stride], to_sensor, K)
+            if abs(u - column) < 1 and abs(v - row) < 1:
+                grid[row, column, 0], grid[row, column, 1], grid[row, column, 2] = x, y, z
+    return grid
+
+
 def _camera_axes(sample: Array) -> Array:
     forward = unit(unit(sample).sum(axis=0).astype(float))
     agreement = CONVENTIONS[:, :, 2] @ forward
@@ -64,7 +103,7 @@ def _points_per_radian(tangents: Array, low: Array, high: Array, sampled_share: 
     return float(np.sqrt(np.median(counts[counts > 0]) / sampled_share * bins**2 / np.prod(high - low)))
 
 
-@compiled
+@inlined
 def project(point: Array, to_sensor: Array, K: Array) -> tuple[float, float, float, float, float]:
     """A sensor-frame point in the optical frame, then its column and row. These are NaN for a miss."""
     x = point[0] * to_sensor[0, 0] + point[1] * to_sensor[1, 0] + point[2] * to_sensor[2, 0]

@@ -103,7 +103,7 @@ class Segmenter:
                 and not any(is_leg(each, surface, higher) for higher in above)
             ]
             for each in found:
-                taken.flat[each.cells] = True
+                taken.ravel()[each.cells] = True
             segments += [replace(each, surface=len(surfaces)) for each in found]
             surfaces += [surface] if found else []
         return Scene(frame, surfaces or ([layout.main] if layout.main else []), segments)

@@ -13,6 +13,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """As `compiled`, for a helper of an inner loop. A real call would count references to each array passed."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)(function))
+
+
 def vectorised(function: Function) -> Function:
     """As `compiled`, but free to reorder sums so that they run as SIMD. Every value must be finite."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=True)(function))

@@ -3,7 +3,7 @@ import pytest
 from helpers import body, lineup, ortho_json, refusal
 from recordings import write_depth_folder
 
-from ortho_recognition import Segmenter
+from ortho_recognition import ObjectCloud, Segmenter
 from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.evaluation.baseline import baseline_labels, clusters_in_cloud, clusters_in_depth, fitted_crop
 from ortho_recognition.io.recordings.depth_folder import DepthFolder
@@ -27,6 +27,11 @@ def test_on_a_real_table_the_baseline_clusters_little_but_the_five_objects(data)
     for rgbd in map(folder.rgbd, folder.names[::20]):
         clusters = clusters_in_depth(rgbd, fitted_crop(Segmenter().segment(rgbd.frame()).objects))
         assert 5 <= len(clusters) <= 8 and max(np.ptp(points, axis=0).max() for points in clusters) < 0.35
+
+
+def test_a_clear_thing_which_has_no_points_does_not_set_the_crop():
+    clear = ObjectCloud(np.zeros((0, 3)), crop=np.zeros((8, 8, 3), np.uint8), mask=np.ones((8, 8), bool))
+    assert fitted_crop([clear, ObjectCloud(np.full((60, 3), 0.7))]) == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("points", [np.zeros((9, 3)), np.outer(np.linspace(0.5, 1, 50), [0, 0, 1])])

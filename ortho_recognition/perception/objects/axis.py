@@ -7,28 +7,32 @@ only six sums, which add up when regions merge.
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import inlined
 
 AXIS_SUMS = 6
 
 
-@compiled
+@inlined
 def add_to_axis_sums(sums: Array, start: int, x: float, y: float, normal_x: float, normal_y: float) -> None:
     """Add one point to the six sums from `sums[start]` on."""
     tx, ty = -normal_y, normal_x
     moment = tx * x + ty * y
-    for i, term in enumerate((tx * tx, tx * ty, ty * ty, tx * moment, ty * moment, moment * moment)):
-        sums[start + i] += term
+    sums[start] += tx * tx
+    sums[start + 1] += tx * ty
+    sums[start + 2] += ty * ty
+    sums[start + 3] += tx * moment
+    sums[start + 4] += ty * moment
+    sums[start + 5] += moment * moment
 
 
-@compiled
+@inlined
 def best_axis(sums: Array, start: int, centroid_x: float, centroid_y: float, pull: float) -> tuple[float, float]:
     """The axis (x, y). A weak `pull` to the centroid settles that of a flat surface."""
     xx, xy, yy = sums[start] + pull, sums[start + 1], sums[start + 2] + pull
     return solve_symmetric(xx, xy, yy, sums[start + 3] + pull * centroid_x, sums[start + 4] + pull * centroid_y)
 
 
-@compiled
+@inlined
 def axis_error(sums: Array, start: int, count: float, x: float, y: float) -> float:
     """Metres by which the normals of `count` points miss the axis through (x, y)."""
     xx, xy, yy, xm, ym, mm = sums[start : start + AXIS_SUMS]
@@ -36,7 +40,7 @@ def axis_error(sums: Array, start: int, count: float, x: float, y: float) -> flo
     return float(np.sqrt(max(squares, 0.0) / (xx + yy + 0.05 * count)))
 
 
-@compiled
+@inlined
 def solve_symmetric(xx: float, xy: float, yy: float, x: float, y: float) -> tuple[float, float]:
     """The vector that [[xx, xy], [xy, yy]] takes to (x, y)."""
     determinant = xx * yy - xy * xy

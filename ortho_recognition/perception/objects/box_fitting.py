@@ -1,5 +1,7 @@
 """Fit an upright box to an object, allowing for the back that the camera cannot see."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -37,54 +39,72 @@ def fit_box(points: Array, normals: Array, bottom: float = 0.0, doubt: float = 0
     step, top = len(points) // SAMPLES + 1, float(points[:, 2].max())
     points, normals = np.ascontiguousarray(points[::step]), np.ascontiguousarray(normals[::step])
     footprint, stray = np.ascontiguousarray(points[:, :2].T), int(STRAY_SHARE * len(points))
-    middle = footprint.mean(axis=1)
-    away = middle / max(np.hypot(*middle), 1e-9)
+    middle = footprint.sum(axis=1) / len(points)
+    distance = math.hypot(*middle.tolist())
+    away = middle / max(distance, 1e-9)
     circle = _circle(points, normals, away, bottom, top)
     if circle is not None:
         centre, radius = circle
         offsets = footprint - centre[:, None]
-        radii = np.hypot(*offsets)
+        radii = np.sqrt(offsets[0] ** 2 + offsets[1] ** 2)
         handle = radii > radius + HANDLE_LENGTH
-        has_handle = handle.sum() > max(2 * STRAY_SHARE * len(radii), 3)
+        has_handle = np.count_nonzero(handle) > max(2 * STRAY_SHARE * len(radii), 3)
         yaw = float(np.arctan2(offsets[1, handle].sum(), offsets[0, handle].sum())) if has_handle else 0.0
-        sides, unseen = np.array([2 * (radii.max() if has_handle else radius), 2 * radius]), np.zeros(2)
+        sides, unseen = np.array([2 * (radii.max() if has_handle else radius), 2 * radius]), np.zeros(3)
     else:
         *axis, is_symmetric = _axis_of_symmetry(points, away, top)
         centre, sides, yaw = _rectangle(footprint, stray)
         if is_symmetric and (np.array(axis) - centre) @ away > ROUND_WITHIN:
             mirrored = 2 * np.array(axis)[:, None] - footprint
             centre, sides, yaw = _rectangle(np.hstack([footprint, mirrored]), 2 * stray)
-        turn = yaw_rotation(yaw)[:2, :2]
-        # Where its top does not span the box, the back is a guess.
-        lid = points[normals[:, 2] > LID, :2] @ turn
-        spanned = np.ptp(lid, axis=0) / np.maximum(sides, 1e-6) if len(lid) > 3 else np.zeros(2)
-        unseen = (away @ turn) ** 2 * (1 - spanned.clip(0, 1)) * UNSEEN_BACK * sides.max()
-    size = np.array([*sides, top - bottom])
-    deviation = LEAST_DEVIATION * (1 + np.hypot(*middle)) + np.append(unseen, 0) + doubt * size / 3
+        unseen = _unseen_back(points, normals, away, sides, yaw)
+    size = np.array([*sides.tolist(), top - bottom])
+    deviation = LEAST_DEVIATION * (1 + distance) + unseen + doubt / 3 * size
     return Box(_pose(centre, (bottom + top) / 2, yaw), size, circle is not None, deviation)
+
+
+@compiled
+def _unseen_back(points: Array, normals: Array, away: Array, sides: Array, yaw: float) -> Array:
+    """Where its top does not span the box, the back is a guess: by so many metres along each of the box's axes."""
+    unseen = np.zeros(3)
+    for axis, (x, y) in enumerate(((np.cos(yaw), np.sin(yaw)), (-np.sin(yaw), np.cos(yaw)))):
+        low, high, count = np.inf, -np.inf, 0
+        for i in range(len(points)):
+            if normals[i, 2] > LID:
+                along = points[i, 0] * x + points[i, 1] * y
+                low, high, count = min(low, along), max(high, along), count + 1
+        spanned = min((high - low) / max(sides[axis], 1e-6), 1.0) if count > 3 else 0.0
+        unseen[axis] = (away[0] * x + away[1] * y) ** 2 * (1 - spanned) * UNSEEN_BACK * max(sides[0], sides[1])
+    return unseen
 
 
 def _circle(points: Array, normals: Array, away: Array, bottom: float, top: float) -> tuple[Array, float] | None:
     """The axis and largest radius of a round object: from its sides, or from its outline if only its top is seen."""
-    if np.mean(np.abs(normals[:, 2]) < 0.8) < LEAST_SIDE:
+    if np.count_nonzero(np.abs(normals[:, 2]) < 0.8) < LEAST_SIDE * len(normals):
         outline = cv2.convexHull(points[:, :2].astype(np.float32))
         centre, radius = cv2.minEnclosingCircle(outline)
         area = cv2.contourArea(outline)
         return (np.array(centre), float(np.sqrt(area / np.pi))) if area > FULL_DISC * np.pi * radius**2 else None
     x, y, radius, fits = _fit_revolution(points, normals, bottom, top)
-    if not fits:
-        return None
-    # An oval's near side fits a circle too, but one that is not as wide as the object, or not under its top.
-    offsets = points[:, :2] - (x, y)
-    towards = -np.array([away, (-away[1], away[0])]).T @ _NEAR_HALF
-    narrower = (offsets @ towards).max(axis=0).min()
-    upper = offsets[points[:, 2] > top - TOP_SLICE] @ np.array([away, (-away[1], away[0])]).T
-    behind, aside = np.abs(upper.min(axis=0) + upper.max(axis=0)) / 2
+    return (np.array([x, y]), radius) if fits and _fills_circle(points, x, y, radius, away, top) else None
+
+
+@compiled
+def _fills_circle(points: Array, x: float, y: float, radius: float, away: Array, top: float) -> bool:
+    """An oval's near side fits a circle too, but one that is not as wide as the object, or not under its top."""
+    extents, low, high = np.full(_NEAR_HALF.shape[1], -np.inf), np.full(2, np.inf), np.full(2, -np.inf)
+    for i in range(len(points)):
+        along = (points[i, 0] - x) * away[0] + (points[i, 1] - y) * away[1]
+        across = (points[i, 1] - y) * away[0] - (points[i, 0] - x) * away[1]
+        for way in range(len(extents)):
+            extents[way] = max(extents[way], -along * _NEAR_HALF[0, way] - across * _NEAR_HALF[1, way])
+        if points[i, 2] > top - TOP_SLICE:
+            low[0], high[0] = min(low[0], along), max(high[0], along)
+            low[1], high[1] = min(low[1], across), max(high[1], across)
+    behind, aside = abs(low[0] + high[0]) / 2, abs(low[1] + high[1]) / 2
     # A top that leans far to one side, as flowers do, says nothing of where the axis is.
-    is_centred = behind < ROUND_WITHIN + 0.12 * radius or np.ptp(upper[:, 0]) < 0.002 or aside > 0.4 * radius
-    if radius - narrower > ROUND_WITHIN + 0.1 * radius or not is_centred:
-        return None
-    return np.array([x, y]), radius
+    is_centred = behind < ROUND_WITHIN + 0.12 * radius or high[0] - low[0] < 0.002 or aside > 0.4 * radius
+    return bool(is_centred and radius - extents.min() <= ROUND_WITHIN + 0.1 * radius)
 
 
 @compiled
@@ -128,7 +148,7 @@ def estimate_box(footprint: Array, camera_height: float, height: float | None) -
 
 def _rectangle(footprint: Array, stray: int) -> tuple[Array, Array, float]:
     """The centre, sides and yaw of the tightest rectangle around (2, N) points, but for `stray` on each side."""
-    yaw = footprint_yaw(footprint - footprint.mean(axis=1, keepdims=True))
+    yaw = footprint_yaw(footprint - footprint.sum(axis=1, keepdims=True) / footprint.shape[1])
     turn = yaw_rotation(yaw)[:2, :2]
     ordered = np.sort(turn.T @ footprint, axis=1)
     # A tip has as few points as a stray, but lies near the rest.
@@ -138,9 +158,8 @@ def _rectangle(footprint: Array, stray: int) -> tuple[Array, Array, float]:
 
 
 def _pose(centre: Array, height: float, yaw: float) -> Array:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = yaw_rotation(yaw), (*centre, height)
-    return pose
+    (x, y), cos, sin = centre.tolist(), math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, height], [0, 0, 0, 1]], float)
 
 
 @compiled
@@ -159,7 +178,7 @@ def _fit_revolution(points: Array, normals: Array, bottom: float, top: float) ->
         # Gauss-Newton on the axis. Each slice's radius is a line in height, which is fitted away first.
         terms = np.empty((count, 4))
         for i in range(count):
-            radius[i] = np.hypot(points[i, 0] - x, points[i, 1] - y) + 1e-9
+            radius[i] = np.sqrt((points[i, 0] - x) ** 2 + (points[i, 1] - y) ** 2) + 1e-9
             terms[i, 0], terms[i, 1] = (points[i, 0] - x) / radius[i], (points[i, 1] - y) / radius[i]
             terms[i, 2], terms[i, 3] = radius[i], points[i, 2]
         _remove_slice_trends(terms, level, weight)
@@ -193,10 +212,14 @@ def _remove_slice_trends(terms: Array, level: Array, weight: Array) -> None:
         total[level[i]] += weight[i]
         for column in range(4):
             mean[level[i], column] += weight[i] * terms[i, column]
-    for i in range(len(terms)):
-        for column in range(3, -1, -1):
-            terms[i, column] -= mean[level[i], column] / total[level[i]]
             slope[level[i], column] += weight[i] * terms[i, column] * terms[i, 3]
+    for band in range(SLICES):
+        for column in range(4):
+            slope[band, column] -= mean[band, column] * mean[band, 3] / total[band]
+        for column in range(4):
+            mean[band, column] /= total[band]
+            slope[band, column] /= slope[band, 3] + 1e-5
     for i in range(len(terms)):
+        height = terms[i, 3] - mean[level[i], 3]
         for column in range(3):
-            terms[i, column] -= terms[i, 3] * slope[level[i], column] / (slope[level[i], 3] + 1e-5)
+            terms[i, column] -= mean[level[i], column] + height * slope[level[i], column]

@@ -11,11 +11,11 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.objects.foreground import HALO, NOTHING, Foreground, local_point
+from ortho_recognition.perception.objects.foreground import HALO, NOTHING, Foreground
 from ortho_recognition.perception.scene import Segment
 from ortho_recognition.perception.surfaces.backdrop import UNLIKE, Backdrop
-from ortho_recognition.perception.surfaces.outlines import AROUND, Surface, beyond_outline
-from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise
+from ortho_recognition.perception.surfaces.outlines import AROUND, Surface, beyond_outline, moved
+from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise, point_at
 from ortho_recognition.runtime.compiled import compiled
 
 MIN_CELLS = 40
@@ -29,7 +29,7 @@ LEAST_FAILING = 0.4  # share of a blob's cells
 LEAST_RISE = 0.002  # metres
 MOST_CONTACT = 0.12  # share of a blob's rim; one that hugs something is its shadow or its reflection
 DEEPEST_ERROR = 0.08  # metres under the surface at which a clear thing's depth may seem to be
-_CLOSING = np.ones((5, 5), np.uint8)
+_CLOSING, _WIDEST_BITE = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
 _OFF, _FLAT, _FAILING = range(3)  # what a cell shows: something else, the surface's level, or no sound depth
 
 
@@ -53,28 +53,40 @@ def completed(segment: Segment, foreground: Foreground, backdrop: Backdrop) -> A
     """An object's cells, with those that it encloses: a bottom that is level with the surface, and no halos."""
     frame, cells = segment.frame, segment.cells
     width = frame.grid.shape[1]
-    rows, columns = np.divmod(cells, width)
-    top, left = rows.min(), columns.min()
-    window = np.s_[top : rows.max() + 1, left : columns.max() + 1]
-    index = foreground.places[window]
-    own, hull = np.zeros((2, *index.shape), np.uint8)
-    own[rows - top, columns - left] = 1
+    own, top, left = _mask_of(cells, width)
+    window = np.s_[top : top + own.shape[0], left : left + own.shape[1]]
+    index, hull = foreground.places[window], np.zeros(own.shape, np.uint8)
     outlines = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    cv2.fillConvexPoly(hull, cv2.convexHull(np.vstack(outlines)), (1,))
-    bottom = (foreground.bare[window] & (backdrop.unlike[window] > 1.5 * UNLIKE)).view(np.uint8) & hull
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.concatenate(outlines)), (1,))
+    bottom: Array = (foreground.bare[window] & (backdrop.unlike[window] > 1.5 * UNLIKE)).view(np.uint8) & hull
     # A bottom is wide and stays within the object. A mat or a reflection goes on beyond it.
     bottom = cv2.morphologyEx(bottom, cv2.MORPH_OPEN, AROUND)
-    if bottom.any():
+    if cv2.countNonZero(bottom):
         count, pieces = cv2.connectedComponents(bottom)
         rim = (hull > cv2.erode(hull, AROUND, borderValue=(0,))) * pieces
         leaks = np.bincount(rim.ravel(), minlength=count) > np.sqrt(np.bincount(pieces.ravel())) * 1.5
         bottom[np.take(leaks, pieces.astype(int))] = 0
-    bitten = hull & (index == HALO) & cv2.morphologyEx(own, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8))
-    rows, columns = np.nonzero((bottom | bitten) > own)
+    bitten = hull & (index == HALO)
+    if cv2.countNonZero(bitten):
+        bitten &= cv2.morphologyEx(own, cv2.MORPH_CLOSE, _WIDEST_BITE)
+    rows, columns = np.divmod(np.flatnonzero((bottom | bitten) > own), own.shape[1])
+    if not len(rows):
+        return cells
     added = (rows + top) * width + columns + left
     # A shadow beside a bottle's neck is within its outline too, but far behind it.
     within = segment.box.distances(frame.grid.reshape(-1, 3)[added] @ frame.to_sensor.T) < WITHIN_BOX
-    return np.sort(np.append(cells, added[within]))
+    return np.sort(np.concatenate([cells, added[within]]), kind="stable")
+
+
+@compiled
+def _mask_of(cells: Array, width: int) -> tuple[Array, int, int]:
+    """The smallest mask that holds these ascending cells, and the row and column at which it starts."""
+    top, columns = cells[0] // width, cells % width
+    left = columns.min()
+    mask = np.zeros((cells[-1] // width - top + 1, columns.max() - left + 1), np.uint8)
+    for i, cell in enumerate(cells):
+        mask[cell // width - top, columns[i] - left] = 1
+    return mask, top, left
 
 
 def find_blobs(
@@ -84,12 +96,12 @@ def find_blobs(
     shows, heights = _states(
         frame.grid, frame.K, surface.from_optical, surface.edges, surface.rim, foreground.places, backdrop, taken
     )
-    owners = np.zeros(shows.shape, np.int32)
+    owners = np.zeros(shows.shape, np.int16)
     for number, cells in enumerate(objects, 1):
-        owners.flat[cells] = number
+        owners.ravel()[cells] = number
     contrast = cv2.morphologyEx(cv2.extractChannel(frame.lab, 0), cv2.MORPH_GRADIENT, AROUND)
     usual = contrast[::BLOCK, ::BLOCK][shows[::BLOCK, ::BLOCK] == _FLAT]
-    sharp = contrast > max(SHARP, 3 * np.median(usual) if len(usual) else 0)
+    sharp = contrast > max(SHARP, 3 * int(np.partition(usual, len(usual) // 2)[len(usual) // 2]) if len(usual) else 0)
     free = (shows != _OFF) & (owners == 0)
     marked = cv2.morphologyEx((free & (sharp | (backdrop.unlike > UNLIKE))).view(np.uint8), cv2.MORPH_CLOSE, _CLOSING)
     outlines = cv2.findContours(marked & free, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -117,9 +129,10 @@ def _judged(outline: Array, view: _View, frame: Frame, surface: Surface) -> Blob
     inside = np.zeros(shows.shape, np.uint8)
     cv2.drawContours(inside, [outline], 0, (1,), cv2.FILLED, offset=(-left, -top))
     near = cv2.dilate(inside, AROUND)
-    is_scrap = view.sizes < np.count_nonzero(inside[owners == 0]) / 3
+    unowned = np.count_nonzero(inside & (owners == 0))
+    is_scrap = view.sizes < unowned / 3
     is_scrap[0] = True
-    blocked = ~is_scrap[owners] | ((shows == _OFF) & (owners == 0))
+    blocked = ~is_scrap.take(owners) | ((shows == _OFF) & (owners == 0))
     if np.count_nonzero(blocked & near) > MOST_CONTACT * np.count_nonzero(near > inside):
         return None
     core = cv2.erode(inside, AROUND)
@@ -127,7 +140,7 @@ def _judged(outline: Array, view: _View, frame: Frame, surface: Surface) -> Blob
         return None
     pieces = np.unique(owners[(near > 0) & ~blocked])
     pieces = pieces[pieces > 0]
-    if 3 * view.sizes[pieces].sum() > np.count_nonzero(inside[owners == 0]):
+    if 3 * view.sizes[pieces].sum() > unowned:
         return None
     around = (cv2.dilate(near, _CLOSING) > near) & (shows == _FLAT)
     level, rise = (core > 0) & (shows == _FLAT), None
@@ -167,7 +180,7 @@ def _states(
                 continue
             for row in range(v * BLOCK, v * BLOCK + BLOCK):
                 for column in range(u * BLOCK, u * BLOCK + BLOCK):
-                    height = heights[row, column] = local_point(grid, row, column, to_surface)[2]
+                    height = heights[row, column] = moved(to_surface, point_at(grid, row, column))[2]
                     if grid[row, column, 2] == 0:
                         shows[row, column] = _FAILING
                     elif taken[row, column] or height < -DEEPEST_ERROR or height > DEEPEST_ERROR / 2:

@@ -8,10 +8,10 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.objects.halos import find_halos
 from ortho_recognition.perception.surfaces.backdrop import UNLIKE, Backdrop
-from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline
-from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise, unit_cross
+from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline, moved
+from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise, point_at, unit_cross
 from ortho_recognition.perception.surfaces.survey import MAX_OBJECT_HEIGHT
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 OVERHANG = 0.12  # metres beyond the table's outline that an object may stick out
 MAX_HOLE = 6  # cells without depth across which two cells are still neighbours
@@ -66,39 +66,61 @@ def find_foreground(frame: Frame, surface: Surface, backdrop: Backdrop, taken: A
     )
     pitch = 1 / frame.K[0, 0]
     normals = cell_normals(frame.grid, cells, pitch) @ surface.from_optical[:3, :3].T
-    if frame.image is not None:
+    if frame.image is not None and len(cells):
         # A low, level swell of the surface's own colour is a wave in the depth.
-        halo = (points[:, 2] < WAVE * clearance) & (normals[:, 2] > 0.8) & (backdrop.unlike.ravel()[cells] < UNLIKE)
-        index.flat[cells[halo]] = HALO
-        halo |= find_halos(index >= 0, backdrop.unlike).ravel()[cells]
-        index.flat[cells[halo]] = HALO
+        halo = (points[:, 2] < WAVE * clearance) & (normals[:, 2] > 0.8) & (backdrop.unlike.take(cells) < UNLIKE)
+        index.ravel()[cells[halo]] = HALO
+        halo |= find_halos(index >= 0, backdrop.unlike).take(cells)
+        index.ravel()[cells[halo]] = HALO
         cells, points, normals, beyond, clearance = (
             each.compress(~halo, axis=0) for each in (cells, points, normals, beyond, clearance)
         )
-        index.flat[cells] = np.arange(len(cells))
+        index.ravel()[cells] = np.arange(len(cells))
     pairs, attached, clipped = _neighbours(frame.grid, index, cells, pitch)
     return Foreground(
         cells,
         points,
         normals,
         lab_colors(frame, cells),
-        frame.grid.reshape(-1, 3)[cells, 2],
+        frame.grid.take(3 * cells + 2),
         beyond,
         pairs,
         attached,
         clipped,
         pitch,
-        ((index == NOTHING) | (index == HALO)) & (frame.grid[..., 2] > 0),
+        _bare(index, frame.grid),
         frame.K @ surface.to_optical[:3],
         clearance,
-        np.full(len(cells), np.inf) if frame.image is None else backdrop.unlike.ravel()[cells].astype(float),
+        np.full(len(cells), np.inf) if frame.image is None else backdrop.unlike.take(cells).astype(float),
         index,
     )
 
 
 def lab_colors(frame: Frame, cells: Array) -> Array:
     """CIE Lab divided by 100; zero where the frame has no colour."""
-    return (frame.lab.reshape(-1, 3).take(cells, axis=0) - np.array([0, 128.0, 128.0])) / [255, 100, 100]
+    return _scaled_lab(frame.lab.reshape(-1, 3), cells)
+
+
+@compiled
+def _scaled_lab(lab: Array, cells: Array) -> Array:
+    colors = np.empty((len(cells), 3))
+    for i, cell in enumerate(cells):
+        colors[i, 0], colors[i, 1], colors[i, 2] = (
+            lab[cell, 0] / 255,
+            (lab[cell, 1] - 128.0) / 100,
+            (lab[cell, 2] - 128.0) / 100,
+        )
+    return colors
+
+
+@compiled
+def _bare(index: Array, grid: Array) -> Array:
+    bare = np.empty(index.shape, np.bool_)
+    for row in range(index.shape[0]):
+        for column in range(index.shape[1]):
+            place = index[row, column]
+            bare[row, column] = ((place == NOTHING) | (place == HALO)) & (grid[row, column, 2] > 0)
+    return bare
 
 
 @compiled
@@ -106,22 +128,12 @@ def take_surface(taken: Array, grid: Array, to_surface: Array, edges: Array) -> 
     """Mark the cells of a surface's board, and all that is over it."""
     for row in range(grid.shape[0]):
         for column in range(grid.shape[1]):
-            along, across, height = local_point(grid, row, column, to_surface)
+            along, across, height = moved(to_surface, point_at(grid, row, column))
             if grid[row, column, 2] > 0 and height > -BOARD and not taken[row, column]:
                 taken[row, column] = beyond_outline(edges, along, across) < BOARD / 2
 
 
-@compiled
-def local_point(grid: Array, row: int, column: int, to_surface: Array) -> tuple[float, float, float]:
-    x, y, z = grid[row, column, 0], grid[row, column, 1], grid[row, column, 2]
-    return (
-        to_surface[0, 0] * x + to_surface[0, 1] * y + to_surface[0, 2] * z,
-        to_surface[1, 0] * x + to_surface[1, 1] * y + to_surface[1, 2] * z,
-        to_surface[2, 0] * x + to_surface[2, 1] * y + to_surface[2, 2] * z + to_surface[2, 3],
-    )
-
-
-@compiled
+@inlined
 def largest_step(z: float, pitch: float) -> float:
     """Metres between neighbouring cells at depth z, past which they are not on one continuous surface."""
     return float(3 * z * pitch + depth_noise(z))
@@ -136,9 +148,9 @@ def _raised_cells(
     beyond, clearance, count = np.empty(taken.size), np.empty(taken.size), 0
     for row in range(grid.shape[0]):
         for column in range(grid.shape[1]):
-            x, y, z = grid[row, column, 0], grid[row, column, 1], grid[row, column, 2]
+            x, y, z = point_at(grid, row, column)
             v, u = min(row // BLOCK, warp.shape[0] - 1), min(column // BLOCK, warp.shape[1] - 1)
-            along, across, height = local_point(grid, row, column, to_surface)
+            along, across, height = moved(to_surface, (x, y, z))
             if z == 0 or height - warp[v, u] < noise[v, u] * depth_noise(z):
                 continue
             index[row, column] = ELSEWHERE

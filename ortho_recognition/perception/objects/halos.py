@@ -7,6 +7,7 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.surfaces.backdrop import UNLIKE
 
 WIDEST_HALO = 5  # cells
+MARGIN = 4  # cells
 _WINDOW = np.ones((2 * WIDEST_HALO + 1,) * 2, np.uint8)
 
 
@@ -17,6 +18,14 @@ def find_halos(raised: Array, unlike: Array) -> Array:
         raised: The grid's mask of the foreground.
         unlike: Each cell's deviations from the surface's colour.
     """
+    halos = np.zeros(raised.shape, bool)
+    left, top, width, height = cv2.boundingRect(raised.view(np.uint8))
+    window = np.s_[max(top - MARGIN, 0) : top + height + MARGIN, max(left - MARGIN, 0) : left + width + MARGIN]
+    halos[window] = _halos(raised[window], unlike[window])
+    return halos
+
+
+def _halos(raised: Array, unlike: Array) -> Array:
     like = unlike < UNLIKE
     distinct = cv2.erode((raised & (unlike > 1.5 * UNLIKE)).view(np.uint8), np.ones((2, 2), np.uint8))
     suspect: Array = raised & like & cv2.dilate(distinct, _WINDOW).view(bool)

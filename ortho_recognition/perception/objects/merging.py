@@ -32,6 +32,9 @@ WIDEST_HIDDEN_GAP = 0.16  # metres of an object that something in front of it ma
 MAX_DISTANT_REGIONS = 150
 PLAIN_GAP = 1.8  # 2 cm, on the features' soft scale
 CERTAIN = 6.0  # log-odds from which a region may take any number of partners in one round
+_FACING_UP, _HEIGHT = Shape._fields.index("facing_up"), Shape._fields.index("height")
+_FOOTPRINT_GAP = RELATION_START + Relation._fields.index("footprint_gap")
+_TABLE_BETWEEN = SEAM_START + Seam._fields.index("table_between")
 
 # From features (S, FEATURES), seam ends (S, 2) and each patch's region, to log-odds that the ends are one object.
 Judge = Callable[[Array, Array, Array], Array]
@@ -56,7 +59,9 @@ class MergeModel:
 
     def __call__(self, features: Array, _ends: Array, _region_of_patch: Array) -> Array:
         for weight, bias in self._layers[:-1]:
-            features = np.maximum(features @ weight + bias, 0)
+            features = features @ weight
+            features += bias
+            features *= features > 0
         weight, bias = self._layers[-1]
         return (features @ weight + bias)[:, 0]
 
@@ -68,28 +73,49 @@ def merge_patches(foreground: Foreground, patches: Array, judge: Judge) -> Array
     regions = regions_of(foreground, patches)
     region_of_patch = np.arange(len(regions.sums))
     has_color = bool(foreground.colors.any())
+    known = np.full((len(regions.sums),) * 2, np.nan, np.float32)  # a pair is judged again only if an end has grown
     for round_number, needed in enumerate(ROUNDS):
         judged = regions
         if round_number >= FIRST_DISTANT_ROUND and len(regions.sums) <= MAX_DISTANT_REGIONS:
             judged = with_distant_pairs(regions, WIDEST_HIDDEN_GAP)
-        features = pair_features(judged, foreground, has_color)
-        odds = np.where(_stand_apart(features), -np.inf, judge(features, judged.ends, region_of_patch))
-        if (odds > needed).any():
-            numbers = _pair_up(len(regions.sums), judged.ends, odds, np.argsort(-odds), needed)
-            regions, region_of_patch = merged(regions, numbers), numbers[region_of_patch]
-        elif round_number >= FIRST_DISTANT_ROUND and not (odds > ROUNDS[-1]).any():
+        odds = known[judged.ends[:, 0], judged.ends[:, 1]]
+        if len(new := np.flatnonzero(np.isnan(odds))):
+            features = pair_features(judged, new, foreground, has_color)
+            odds[new] = judge(features, judged.ends[new], region_of_patch)
+            odds[new[_stand_apart(features)]] = -np.inf
+        best = odds.max(initial=-np.inf)
+        if best <= ROUNDS[-1] and round_number >= FIRST_DISTANT_ROUND:
             break
+        numbers = _pair_up(len(regions.sums), judged.ends, odds, (-odds).argsort(), needed)
+        known = _still_known(judged.ends, odds, numbers)
+        if best > needed:
+            regions, region_of_patch = merged(regions, numbers), numbers[region_of_patch]
     return np.append(region_of_patch, -1)[patches]
 
 
+@compiled
 def _stand_apart(features: Array) -> Array:
     """Two things that each have a top of their own, with bare surface between them, are two however alike."""
-    first, second = Shape(*features.T[:SHAPE_FEATURES]), Shape(*features.T[SHAPE_FEATURES : 2 * SHAPE_FEATURES])
-    relation, seam = Relation(*features.T[RELATION_START:SEAM_START]), Seam(*features.T[SEAM_START:])
-    have_tops = (np.minimum(first.facing_up, second.facing_up) > 0.5) & (
-        np.minimum(first.height, second.height) > 0.025
-    )
-    return np.asarray(have_tops & (seam.table_between > 0.45) & (relation.footprint_gap > PLAIN_GAP))
+    apart = np.empty(len(features), np.bool_)
+    for pair, row in enumerate(features):
+        have_tops = min(row[_FACING_UP], row[SHAPE_FEATURES + _FACING_UP]) > 0.5
+        have_tops &= min(row[_HEIGHT], row[SHAPE_FEATURES + _HEIGHT]) > 0.025
+        apart[pair] = have_tops and row[_TABLE_BETWEEN] > 0.45 and row[_FOOTPRINT_GAP] > PLAIN_GAP
+    return apart
+
+
+@compiled
+def _still_known(ends: Array, odds: Array, numbers: Array) -> Array:
+    """By their new numbers, the odds of the pairs of regions that have not merged; NaN for all others."""
+    parts = np.zeros(numbers.max() + 1, np.int64)
+    for number in numbers:
+        parts[number] += 1
+    known = np.full((len(parts), len(parts)), np.nan, np.float32)
+    for seam in range(len(ends)):
+        a, b = numbers[ends[seam, 0]], numbers[ends[seam, 1]]
+        if parts[a] == parts[b] == 1:
+            known[a, b] = odds[seam]
+    return known
 
 
 @compiled

@@ -19,27 +19,31 @@ from ortho_recognition.perception.objects.pair_quantities import (
     Shape,
 )
 from ortho_recognition.perception.objects.regions import Regions, combine, separation
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 GAP_SAMPLES = 24
 
 
 @compiled
-def pair_features(regions: Regions, foreground: Foreground, has_color: bool) -> Array:
-    """(S, FEATURES) float32, with the larger region of each pair first."""
+def pair_features(regions: Regions, wanted: Array, foreground: Foreground, has_color: bool) -> Array:
+    """A float32 row for each of the `wanted` seams, with the larger region of its pair first."""
     alone, axes = np.empty((len(regions.sums), SHAPE_FEATURES), np.float32), np.empty((len(regions.sums), 2))
     outline, pitch = np.zeros(len(regions.sums)), foreground.pitch
-    for region in range(len(regions.sums)):
+    is_needed = np.zeros(len(regions.sums), np.bool_)
+    for seam in wanted:
+        is_needed[regions.ends[seam, 0]] = is_needed[regions.ends[seam, 1]] = True
+    for region in np.flatnonzero(is_needed):
         axes[region, 0], axes[region, 1] = axis = _axis(regions.sums[region])
         _put(alone[region], 0, _shape(regions.sums[region], regions.extents[region], axis, pitch))
     for seam in range(len(regions.ends)):
         for side in range(2):
             outline[regions.ends[seam, side]] += regions.seams[seam, r.LENGTH]
 
-    features = np.empty((len(regions.ends), FEATURES), np.float32)
+    shows_table, to_grid = foreground.bare, foreground.to_grid
+    features = np.empty((len(wanted), FEATURES), np.float32)
     union_sums, union_extents = np.empty(r.SUMS), np.empty(r.EXTENTS)
-    for seam in range(len(regions.ends)):
-        a, b, row = regions.ends[seam, 0], regions.ends[seam, 1], features[seam]
+    for number, seam in enumerate(wanted):
+        a, b, row = regions.ends[seam, 0], regions.ends[seam, 1], features[number]
         swapped = regions.sums[a, r.COUNT] < regions.sums[b, r.COUNT]
         if swapped:
             a, b = b, a
@@ -51,34 +55,38 @@ def pair_features(regions: Regions, foreground: Foreground, has_color: bool) -> 
                 row[place * SHAPE_FEATURES + column] = alone[region, column]
         _put(row, 2 * SHAPE_FEATURES, _shape(union_sums, union_extents, _axis(union_sums), pitch))
         _put(row, RELATION_START, _relation(regions, a, b, axes, union_extents))
-        bare = 0.0 if regions.seams[seam, r.TOUCHING] else _bare_share(regions.sums[a], regions.sums[b], foreground)
+        bare = (
+            0.0
+            if regions.seams[seam, r.TOUCHING]
+            else _bare_share(regions.sums[a], regions.sums[b], shows_table, to_grid)
+        )
         _put(
             row, SEAM_START, _seam(regions.seams[seam], swapped, regions.sums[b, r.COUNT], outline[b], has_color, bare)
         )
     return features
 
 
-@compiled
+@inlined
 def _put(row: Array, start: int, quantities: tuple[float, ...]) -> None:
     for column in range(len(quantities)):
         row[start + column] = quantities[column]
 
 
 @compiled
-def _bare_share(first: Array, second: Array, foreground: Foreground) -> float:
+def _bare_share(first: Array, second: Array, shows_table: Array, to_grid: Array) -> float:
     """How much of the line between two regions shows the table's level: a gap, or else the floor of a bowl."""
-    height, width = foreground.bare.shape
-    start, end = _on_grid(first, foreground.to_grid), _on_grid(second, foreground.to_grid)
+    height, width = shows_table.shape
+    start, end = _on_grid(first, to_grid), _on_grid(second, to_grid)
     bare = 0
     for step in range(GAP_SAMPLES):
         share = step / (GAP_SAMPLES - 1)
         column = int(start[0] + share * (end[0] - start[0]) + 0.5)
         row = int(start[1] + share * (end[1] - start[1]) + 0.5)
-        bare += 0 <= row < height and 0 <= column < width and foreground.bare[row, column]
+        bare += 0 <= row < height and 0 <= column < width and shows_table[row, column]
     return float(np.sqrt(bare / GAP_SAMPLES))
 
 
-@compiled
+@inlined
 def _on_grid(sums: Array, to_grid: Array) -> tuple[float, float]:
     """The column and row of a region's centroid."""
     x, y, z = sums[r.POINT] / sums[r.COUNT], sums[r.POINT + 1] / sums[r.COUNT], sums[r.POINT + 2] / sums[r.COUNT]
@@ -88,7 +96,7 @@ def _on_grid(sums: Array, to_grid: Array) -> tuple[float, float]:
     return u / depth, v / depth
 
 
-@compiled
+@inlined
 def _soft(metres: float) -> float:
     """Linear over a few millimetres, logarithmic beyond."""
     return float(np.sign(metres) * np.log(1 + abs(metres) / 0.004))
@@ -110,13 +118,13 @@ def _spread(sums: Array, first: int, second: int) -> tuple[float, float, float]:
     return np.sqrt(max(large, 0.0)), np.sqrt(max(3 * mean - large - small, 0.0)), np.sqrt(max(small, 0.0))
 
 
-@compiled
+@inlined
 def _axis(sums: Array) -> tuple[float, float]:
     n = sums[r.COUNT]
     return best_axis(sums, r.AXIS, sums[r.POINT] / n, sums[r.POINT + 1] / n, 0.004 * n)
 
 
-@compiled
+@inlined
 def _off_axis(sums: Array, x: float, y: float) -> float:
     return _soft(axis_error(sums, r.AXIS, sums[r.COUNT], x, y))
 
@@ -209,7 +217,7 @@ def _relation(regions: Regions, a: int, b: int, axes: Array, union_extents: Arra
     )
 
 
-@compiled
+@inlined
 def _box_heading(sums: Array) -> float:
     xx, xy, yy = sums[r.NORMAL_SQUARED], sums[r.NORMAL_SQUARED + 1], sums[r.NORMAL_SQUARED + 3]
     return float(0.5 * np.arctan2(2 * xy, xx - yy))

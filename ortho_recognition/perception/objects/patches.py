@@ -5,7 +5,7 @@ import numpy as np
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.objects.foreground import Foreground, largest_step
 from ortho_recognition.perception.union_find import numbered, root
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 LEVELS = 256
 LARGEST_PATCH = 120  # cells
@@ -26,7 +26,7 @@ def find_patches(foreground: Foreground) -> Array:
     return numbers[patches]
 
 
-@compiled
+@inlined
 def distance(vectors: Array, i: int, j: int) -> float:
     x, y, z = vectors[i, 0] - vectors[j, 0], vectors[i, 1] - vectors[j, 1], vectors[i, 2] - vectors[j, 2]
     return float(np.sqrt(x * x + y * y + z * z))
@@ -35,41 +35,46 @@ def distance(vectors: Array, i: int, j: int) -> float:
 @compiled
 def _gentlest_first(foreground: Foreground) -> Array:
     """The pairs that lie on a continuous surface, sorted by how much it changes between them."""
-    pairs = foreground.pairs
+    pairs, points, normals, colors = foreground.pairs, foreground.points, foreground.normals, foreground.colors
     levels, starts = np.full(len(pairs), -1), np.zeros(LEVELS + 1, np.int64)
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0], pairs[pair, 1]
-        step = distance(foreground.points, i, j) / largest_step(foreground.depth[i], foreground.pitch)
+        step = distance(points, i, j) / largest_step(foreground.depth[i], foreground.pitch)
         if step < 1:
-            change = distance(foreground.normals, i, j) + 1.5 * distance(foreground.colors, i, j) + 0.5 * step * step
+            change = distance(normals, i, j) + 1.5 * distance(colors, i, j) + 0.5 * step * step
             levels[pair] = min(int(change * LEVELS / 2), LEVELS - 1)
             starts[levels[pair] + 1] += 1
     starts = np.cumsum(starts)
-    order = np.empty(starts[-1], np.int64)
+    order = np.empty((starts[-1], 2), np.int32)
     for pair in range(len(pairs)):
         if levels[pair] >= 0:
-            order[starts[levels[pair]]] = pair
+            order[starts[levels[pair]], 0], order[starts[levels[pair]], 1] = pairs[pair, 0], pairs[pair, 1]
             starts[levels[pair]] += 1
     return order
 
 
 @compiled
-def _grow(foreground: Foreground, order: Array, largest: float, smallest: float) -> Array:
-    parent, size = np.arange(len(foreground.cells)), np.ones(len(foreground.cells))
+def _grow(foreground: Foreground, pairs: Array, largest: float, smallest: float) -> Array:
+    """Uses up `pairs`."""
+    parent, size = np.arange(len(foreground.cells)), np.ones(len(foreground.cells), np.int32)
     normals, colors = foreground.normals.copy(), foreground.colors.copy()
-    for absorbing_crumbs in (False, True):
-        for pair in order:
-            a, b = root(parent, foreground.pairs[pair, 0]), root(parent, foreground.pairs[pair, 1])
-            if a == b:
-                continue
-            total = size[a] + size[b]
-            if absorbing_crumbs:
-                if min(size[a], size[b]) >= smallest:
-                    continue
-            elif total > largest or distance(normals, a, b) + distance(colors, a, b) > MAX_PATCH_UNEVENNESS:
-                continue
-            for axis in range(3):
-                normals[a, axis] += (normals[b, axis] - normals[a, axis]) * size[b] / total
-                colors[a, axis] += (colors[b, axis] - colors[a, axis]) * size[b] / total
-            parent[b], size[a] = a, total
+    left_apart = 0
+    for pair in range(len(pairs)):
+        a, b = root(parent, pairs[pair, 0]), root(parent, pairs[pair, 1])
+        if a == b:
+            continue
+        total = size[a] + size[b]
+        if total > largest or distance(normals, a, b) + distance(colors, a, b) > MAX_PATCH_UNEVENNESS:
+            pairs[left_apart, 0], pairs[left_apart, 1] = a, b
+            left_apart += min(size[a], size[b]) < smallest
+            continue
+        share = size[b] / total
+        for axis in range(3):
+            normals[a, axis] += (normals[b, axis] - normals[a, axis]) * share
+            colors[a, axis] += (colors[b, axis] - colors[a, axis]) * share
+        parent[b], size[a] = a, total
+    for pair in range(left_apart):  # crumbs join a neighbour, however unlike
+        a, b = root(parent, pairs[pair, 0]), root(parent, pairs[pair, 1])
+        if a != b and min(size[a], size[b]) < smallest:
+            parent[b], size[a] = a, size[a] + size[b]
     return numbered(parent)

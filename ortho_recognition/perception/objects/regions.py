@@ -8,7 +8,7 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.objects.axis import AXIS_SUMS, add_to_axis_sums
 from ortho_recognition.perception.objects.foreground import Foreground, largest_step
 from ortho_recognition.perception.objects.patches import distance
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 # Columns of `Regions.sums`. A name marks the start of its group.
 COUNT, POINT, POINT_SQUARED, NORMAL, NORMAL_SQUARED = 0, 1, 4, 10, 13
@@ -100,7 +100,7 @@ def with_distant_pairs(regions: Regions, within: float) -> Regions:
     return Regions(regions.sums, regions.extents, ends[:used].copy(), seams)
 
 
-@compiled
+@inlined
 def combine(sums: Array, extents: Array, other_sums: Array, other_extents: Array) -> None:
     for column in range(SUMS):
         sums[column] += other_sums[column]
@@ -108,7 +108,7 @@ def combine(sums: Array, extents: Array, other_sums: Array, other_extents: Array
         extents[column] = max(extents[column], other_extents[column])
 
 
-@compiled
+@inlined
 def separation(first: Array, second: Array) -> float:
     """Metres between two footprints, given as extents; negative by how deeply they overlap."""
     widest = -np.inf
@@ -117,7 +117,7 @@ def separation(first: Array, second: Array) -> float:
     return widest
 
 
-@compiled
+@inlined
 def _add_cell(sums: Array, extents: Array, foreground: Foreground, cell: int) -> None:
     points, normals, colors = foreground.points, foreground.normals, foreground.colors
     sums[COUNT] += 1
@@ -139,7 +139,7 @@ def _add_cell(sums: Array, extents: Array, foreground: Foreground, cell: int) ->
     extents[TOP], extents[BOTTOM] = max(extents[TOP], z), max(extents[BOTTOM], -z)
 
 
-@compiled
+@inlined
 def _add_pair(seam: Array, foreground: Foreground, i: int, j: int) -> None:
     points, normals = foreground.points, foreground.normals
     apart = distance(points, i, j) + 1e-9

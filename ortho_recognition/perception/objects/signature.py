@@ -123,11 +123,11 @@ def _measure(points: Array, normals: Array, colors: Array) -> tuple[float, Array
             moments[band, column] += term
         facing_up += band == BANDS - 1 and normals[i, 2] > 0.85
         for channel in range(3):
-            color[channel] += colors[i, channel] / len(points)
+            color[channel] += colors[i, channel]
     widths = np.full(BANDS, np.nan)
     for band in range(BANDS):
         if moments[band, 0] >= max(8, LEAST_BAND_SHARE * len(points)):
             _, x, y, xx, xy, yy = moments[band] / moments[band, 0]
             xx, xy, yy = xx - x * x, xy - x * y, yy - y * y
             widths[band] = np.sqrt(12 * max((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy), 0))
-    return top, widths, facing_up / max(moments[BANDS - 1, 0], 1), color
+    return top, widths, facing_up / max(moments[BANDS - 1, 0], 1), color / len(points)

@@ -130,10 +130,13 @@ def _is_part_of_a_tray(tally: Array, touches: Array, standing: Array) -> Array:
     return low & (holds & (sides.min(axis=1) > 0.2) & (np.hypot(*sides.T) > TRAY_DIAGONAL))[groups]
 
 
+@compiled
 def _groups(linked: Array) -> Array:
     parent = np.arange(len(linked))
-    for first, second in np.argwhere(linked):
-        join(parent, first, second)
+    for first in range(len(linked)):
+        for second in range(len(linked)):
+            if linked[first, second]:
+                join(parent, first, second)
     return numbered(parent)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.objects.foreground import Foreground
+from ortho_recognition.perception.union_find import grouped
 from ortho_recognition.runtime.compiled import compiled
 
 LID_DEPTH = 0.012  # metres
@@ -15,8 +16,9 @@ WAIST = 0.7  # of a lid's width
 def split_rows(foreground: Foreground, regions: Array) -> Array:
     """The regions, with each row of equal, round lids cut at its waists."""
     regions, count = regions.copy(), regions.max(initial=-1) + 1
-    for region in np.flatnonzero(np.bincount(regions + 1)[1:] >= LEAST_CELLS):
-        members = np.flatnonzero(regions == region)
+    cells, starts = grouped(regions)
+    for region in np.flatnonzero(np.diff(starts) >= LEAST_CELLS):
+        members = cells[starts[region] : starts[region + 1]]
         places = _places_in_row(foreground.points.take(members, axis=0), foreground.normals[members, 2])
         if places.any():
             regions[members] = np.where(places, count + places - 1, region)

@@ -9,9 +9,11 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.surfaces.outlines import Surface
 from ortho_recognition.perception.surfaces.planes import BLOCK, depth_noise
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, vectorised
 
 REACH = 13  # blocks over which the surface is averaged
+MEANS_WEIGHT = 0.03  # of the whole surface's mean, beside a neighbourhood that is all surface
+MEDIAN_SAMPLES = 300
 COMMON = 0.25  # share of a surface
 DEVIATIONS = 3.5  # by which a cell must rise over the surface
 LEAST_CLEARANCE = 0.7  # of `depth_noise`, since depth comes in steps that a small sample may not show
@@ -43,36 +45,60 @@ def measure_backdrop(frame: Frame, surface: Surface) -> Backdrop:
     bare = _of_typical_color(lab)
     if np.count_nonzero(~bare) > COMMON * len(bare):
         bare[~bare] = _of_typical_color(lab[~bare])
-    members, height, variance, nominal, lab = (each[bare] for each in (surface.blocks, height, variance, nominal, lab))
+    members, height, variance, nominal, lab = (
+        each.compress(bare, axis=0) for each in (surface.blocks, height, variance, nominal, lab)
+    )
 
     smooth = _spread_out(np.column_stack([height, lab]), members, shape)
-    warp, colors = smooth[..., 0], smooth[..., 1:]
+    warp, colors = smooth[..., 0].copy(), smooth[..., 1:].copy()
     errors = np.sqrt(variance + (height - warp.ravel()[members]) ** 2) / nominal
     errors = np.minimum(errors, 2.5 * _median(errors))
     noise = _spread_out(errors[:, None] ** 2, members, shape)[..., 0]
-    spread = 1.5 * _median(np.abs(lab - colors.reshape(-1, 3)[members]))
+    spread = 1.5 * _median(np.abs(lab - colors.reshape(-1, 3).take(members, axis=0)))
     clearance = np.maximum(DEVIATIONS * np.sqrt(noise.clip(0)), LEAST_CLEARANCE)
-    colors = colors.copy()
-    return Backdrop(warp.copy(), clearance, colors, _unlikeness(frame.lab, colors, np.hypot(spread, LEAST_SPREAD)))
+    return Backdrop(warp, clearance, colors, _unlikeness(frame.lab, colors, np.hypot(spread, LEAST_SPREAD)))
 
 
 def _of_typical_color(lab: Array) -> Array:
-    off_color = np.abs(lab - _median(lab))
-    typical = (off_color <= 4.5 * _median(off_color) + LEAST_SPREAD).all(axis=1)
+    sample = lab[:: len(lab) // MEDIAN_SAMPLES + 1]
+    middle = _median(sample)
+    off_color = np.abs(lab - middle) > 4.5 * _median(np.abs(sample - middle)) + LEAST_SPREAD
+    typical: Array = ~(off_color[:, 0] | off_color[:, 1] | off_color[:, 2])
     return typical | (not typical.any())
 
 
 def _median(values: Array) -> Array:
-    sample = values[:: len(values) // 300 + 1]
+    sample = values[:: len(values) // MEDIAN_SAMPLES + 1]
     return np.sort(sample, axis=0)[len(sample) // 2]
 
 
 def _spread_out(values: Array, members: Array, shape: tuple[int, int]) -> Array:
     """For every block, the mean of the members' (N, C) values around it, or of all where none is near."""
-    image = np.zeros((shape[0] * shape[1], values.shape[1] + 1), np.float32)
-    image[members, :-1], image[members, -1] = values, 1
-    sums = cv2.blur(image.reshape(*shape, -1), (REACH, REACH))
-    return (sums[..., :-1] + 0.03 * values.mean(axis=0, dtype=np.float32)) / (sums[..., -1:] + 0.03)
+    image, mean = _weighted_image(values, members, *shape)
+    return _unweighted(cv2.blur(image, (REACH, REACH)), mean)
+
+
+@compiled
+def _weighted_image(values: Array, members: Array, height: int, width: int) -> tuple[Array, Array]:
+    """The values in their blocks, with a last channel of 1 there; and their mean."""
+    image, mean = np.zeros((height * width, values.shape[1] + 1), np.float32), np.zeros(values.shape[1])
+    for i, block in enumerate(members):
+        image[block, -1] = 1
+        for channel in range(values.shape[1]):
+            image[block, channel] = values[i, channel]
+            mean[channel] += values[i, channel]
+    return image.reshape(height, width, -1), mean / len(members)
+
+
+@compiled
+def _unweighted(sums: Array, mean: Array) -> Array:
+    means = np.empty((sums.shape[0], sums.shape[1], len(mean)), np.float32)
+    for row in range(sums.shape[0]):
+        for column in range(sums.shape[1]):
+            scale = 1 / (sums[row, column, len(mean)] + MEANS_WEIGHT)
+            for channel in range(len(mean)):
+                means[row, column, channel] = (sums[row, column, channel] + MEANS_WEIGHT * mean[channel]) * scale
+    return means
 
 
 @compiled
@@ -97,20 +123,25 @@ def _samples(grid: Array, lab: Array, plane: Array, members: Array) -> tuple[Arr
     return values[0], values[1], values[2], colors
 
 
-@compiled
+@vectorised
 def _unlikeness(lab: Array, colors: Array, spread: Array) -> Array:
     """Deviations between each cell's colour and the surface's, in light or in shadow."""
-    unlike = np.empty(lab.shape[:2], np.float32)
-    per_light, per_red, per_yellow = 0.5 / spread[0], 1 / spread[1], 1 / spread[2]
+    single = np.float32  # twice as many fit a SIMD register
+    unlike, expected = np.empty(lab.shape[:2], single), np.empty((3, lab.shape[1]), single)
+    per_light, per_red, per_yellow = single(0.5 / spread[0]), single(1 / spread[1]), single(1 / spread[2])
+    # In CIE Lab a shadow scales L + 16, a and b alike.
+    zero = single(-41), single(128), single(128)
     for row in range(lab.shape[0]):
-        v = min(row // BLOCK, colors.shape[0] - 1)
+        for column in range(lab.shape[1] if row % BLOCK == 0 else 0):
+            v, u = min(row // BLOCK, colors.shape[0] - 1), min(column // BLOCK, colors.shape[1] - 1)
+            for channel in range(3):
+                expected[channel, column] = colors[v, u, channel] - zero[channel]
+        seen, result = lab[row].ravel(), unlike[row]
         for column in range(lab.shape[1]):
-            u = min(column // BLOCK, colors.shape[1] - 1)
-            # In CIE Lab a shadow scales L + 16, a and b alike.
-            lightness, expected = lab[row, column, 0] + 41.0, colors[v, u, 0] + 41.0
-            shade = min(max(lightness / expected, DEEPEST_SHADOW), 1.0)
-            light = (lightness - shade * expected) * per_light
-            red = (lab[row, column, 1] - 128.0 - shade * (colors[v, u, 1] - 128.0)) * per_red
-            yellow = (lab[row, column, 2] - 128.0 - shade * (colors[v, u, 2] - 128.0)) * per_yellow
-            unlike[row, column] = np.sqrt(light * light + red * red + yellow * yellow)
+            lightness = single(seen[3 * column]) - zero[0]
+            shade = min(max(lightness / expected[0, column], single(DEEPEST_SHADOW)), single(1))
+            light = (lightness - shade * expected[0, column]) * per_light
+            red = (single(seen[3 * column + 1]) - zero[1] - shade * expected[1, column]) * per_red
+            yellow = (single(seen[3 * column + 2]) - zero[2] - shade * expected[2, column]) * per_yellow
+            result[column] = np.sqrt(light * light + red * red + yellow * yellow)
     return unlike

@@ -5,7 +5,7 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array, transformed
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline
+from ortho_recognition.perception.surfaces.outlines import Surface
 
 NARROWEST = 0.04  # radians; the projector's shadows are narrower
 
@@ -21,4 +21,4 @@ def count_blind_spots(frame: Frame, table: Surface, explained: list[Array]) -> i
     rays = np.column_stack([centres[1:], np.ones(len(centres) - 1)]) @ np.linalg.inv(frame.K).T
     falling = rays[rays @ table.up < 0]
     on_table = transformed(table.from_optical, falling * (-table.from_optical[2, 3] / (falling @ table.up))[:, None])
-    return sum(beyond_outline(table.edges, x, y) < 0 for x, y, _ in on_table.tolist())
+    return int(np.count_nonzero(table.beyond(on_table) < 0))

@@ -1,5 +1,6 @@
 """Which way is up, and which of a frame's surfaces are furniture, walls or the floor."""
 
+import math
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -133,10 +134,16 @@ def _is_floor(surface: Surface, others: list[Surface]) -> bool:
 
 def _is_wall(face: Surface, surface: Surface) -> bool:
     """A wall has the whole surface before it, and is long, or as long as the surface."""
-    if abs(face.up @ surface.up) > (0.5 if surface.rim else SQUARE) or surface.corners_in(face)[:, 2].min() < -0.06:
+    if abs(face.up @ surface.up) > (0.5 if surface.rim else SQUARE):
         return False
-    x, y = surface.from_optical[:2, :3] @ face.up
-    along = np.array([y, -x]) / np.hypot(x, y)
-    corners = face.corners_in(surface)
-    as_long = np.ptp(corners[:, :2] @ along) > max(0.7 * np.ptp(surface.outline @ along), 0.25)
-    return bool(as_long or np.ptp(corners, axis=0).max() > WALL_LENGTH)
+    if min(surface.corners_in(face)[:, 2].tolist()) < -0.06:
+        return False
+    x, y = (surface.from_optical[:2, :3] @ face.up).tolist()
+    along, corners = (y / math.hypot(x, y), -x / math.hypot(x, y)), face.corners_in(surface)
+    as_long = _span(corners[:, :2] @ along) > max(0.7 * _span(surface.outline @ along), 0.25)
+    return as_long or max(map(_span, corners.T)) > WALL_LENGTH
+
+
+def _span(few: Array) -> float:
+    values = few.tolist()
+    return float(max(values) - min(values))

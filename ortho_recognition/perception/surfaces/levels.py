@@ -17,10 +17,10 @@ from ortho_recognition.perception.surfaces.outlines import (
     largest_pieces,
     outlined,
 )
-from ortho_recognition.perception.surfaces.planes import BLOCK, Blocks, fit_plane
+from ortho_recognition.perception.surfaces.planes import BLOCK, Blocks, along, fit_plane, height_over, point_at
 from ortho_recognition.perception.surfaces.survey import MAX_OBJECT_HEIGHT, survey
 from ortho_recognition.perception.union_find import join, root
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 LEVEL_BLOCK = 0.88  # cosine of a block's normal to up
 LEVEL_SURFACE = np.cos(np.radians(15))
@@ -38,7 +38,7 @@ ENCLOSED = 0.7  # share of a floor's border beyond which walls rise
 FARTHEST_RIM = 0.25  # metres from the part of a container's floor that is seen
 OTHER_HUE = 10  # in CIE Lab
 RIM = 0.03  # metres
-_ALONG = np.linspace(0, 1, 60)
+BRIDGE_SAMPLES = 60
 
 
 def level_surfaces(frame: Frame, blocks: Blocks, up: Array, allowed: Array) -> list[Surface]:
@@ -57,19 +57,19 @@ def level_surfaces(frame: Frame, blocks: Blocks, up: Array, allowed: Array) -> l
             surfaces.append(container)
             continue
         # Things in front cut one surface into pieces, while one plane may hold several surfaces.
-        errors = (flat @ plane[:3] + plane[3]) / blocks.noise.ravel()
-        dropping = ((errors < -3) & (flat[:, 2] > 0)).reshape(labels.shape)
+        errors = _errors(plane, blocks)
+        dropping = errors < -3
         first, apart = members, []
         for piece in pieces:
             if (
-                abs(errors[piece].sum()) < 1.5 * len(piece)
+                _is_about_level(errors, piece)
                 and _is_bridged(flat, members, piece, dropping)
                 and (
                     len(piece) < CONTAINER_BLOCKS
                     or not _as_container(piece, plane, frame, blocks, [outlined(flat, first, plane)])
                 )
             ):
-                members = np.append(members, piece)
+                members = np.concatenate([members, piece])
             else:
                 apart.append(piece)
         pieces = apart
@@ -77,26 +77,44 @@ def level_surfaces(frame: Frame, blocks: Blocks, up: Array, allowed: Array) -> l
             surface = _with_border(members, plane if members is first else _level_plane(blocks, members, up), blocks)
             if surface.area >= MIN_AREA and _seen_area(surface, flat, frame) > LEAST_SEEN * surface.area:
                 free[surface.blocks] = False
-                pieces = [piece for piece in pieces if free[piece].mean() > 0.5]
+                pieces = [piece for piece in pieces if 2 * np.count_nonzero(free[piece]) > len(piece)]
                 surfaces.append(surface)
     return surfaces
 
 
 def past_glare(surface: Surface, blocks: Blocks) -> Surface:
     """A glossy surface returns no depth far off. It goes on to whatever ends at its level with no drop in between."""
-    local, has_depth = surface.local(blocks.points), blocks.points[..., 2] > 0
-    dropping = has_depth & (local[..., 2] < -2 * blocks.noise)
+    errors, has_depth = _errors(surface.from_optical[2], blocks), blocks.points[..., 2] > 0
+    dropping = errors < -2
     unseen, by_a_drop = (
         cv2.dilate(mask.view(np.uint8), AROUND, iterations=2).view(bool) for mask in (~has_depth, dropping)
     )
-    feet = np.flatnonzero(has_depth & unseen & ~by_a_drop & (np.abs(local[..., 2]) < 0.01 + blocks.noise))
-    beyond, flat = surface.beyond(local.reshape(-1, 3)[feet]), blocks.points.reshape(-1, 3)
+    feet = np.flatnonzero(has_depth & unseen & ~by_a_drop & (np.abs(errors) < 1 + 0.01 / blocks.noise))
+    flat = blocks.points.reshape(-1, 3)
+    beyond = surface.beyond(surface.local(flat[feet]))
     feet = feet[(beyond > 0.02) & (beyond < LONGEST_GLARE)]
     feet = feet[:: len(feet) // 12 + 1]
     reached = [foot for foot in feet if _is_bridged(flat, surface.blocks, np.array([foot]), dropping)]
     if not reached:
         return surface
-    return replace(surface, outline=convex_outline(np.vstack([surface.outline, local.reshape(-1, 3)[reached, :2]])))
+    return replace(surface, outline=convex_outline(np.vstack([surface.outline, surface.local(flat[reached])[:, :2]])))
+
+
+@compiled
+def _errors(plane: Array, blocks: Blocks) -> Array:
+    """Each block's height over the plane, as a multiple of its noise; NaN without depth."""
+    points, _, noise = blocks
+    errors = np.empty(noise.shape)
+    for row in range(noise.shape[0]):
+        for column in range(noise.shape[1]):
+            point = point_at(points, row, column)
+            errors[row, column] = height_over(plane, point) / noise[row, column] if point[2] > 0 else np.nan
+    return errors
+
+
+@compiled
+def _is_about_level(errors: Array, piece: Array) -> bool:
+    return bool(abs(errors.ravel()[piece].sum()) < 1.5 * len(piece))
 
 
 def _seen_area(surface: Surface, points: Array, frame: Frame) -> float:
@@ -107,26 +125,38 @@ def _seen_area(surface: Surface, points: Array, frame: Frame) -> float:
 
 def _level_plane(blocks: Blocks, members: Array, up: Array) -> Array:
     flat = blocks.points.reshape(-1, 3)
-    points = flat.take(members, axis=0)
     if len(members) >= OWN_TILT_BLOCKS and (plane := fit_plane(flat, members))[:3] @ up > LEVEL_SURFACE:
         for slack in (1.0, 0.6):  # a piece takes in the thin things that lie on it
-            near = np.abs(points @ plane[:3] + plane[3]) < slack * blocks.noise.ravel()[members]
-            plane = fit_plane(flat, members[near]) if 2 * near.sum() > len(near) else plane
+            near = np.abs(_errors(plane, blocks).take(members)) < slack
+            plane = fit_plane(flat, members[near]) if 2 * np.count_nonzero(near) > len(near) else plane
         return plane
-    return np.array([*up, -np.sort(points @ up)[len(members) // 2]])
+    return np.array([*up.tolist(), -np.sort(flat.take(members, axis=0) @ up)[len(members) // 2]])
 
 
 def _with_border(members: Array, plane: Array, blocks: Blocks) -> Surface:
     """Blocks on a border or among holes have no normal, but are part of the surface too."""
-    flat, mask = blocks.points.reshape(-1, 3), np.zeros(blocks.noise.shape, np.uint8)
-    mask.flat[members] = 1
-    near = (np.abs(flat @ plane[:3] + plane[3]) < blocks.noise.ravel() * (1 + mask.ravel())) & (flat[:, 2] > 0)
-    facing = blocks.normals.reshape(-1, 3) @ plane[:3]
-    joinable = (near & ((facing == 0) | (facing > ROUGHLY_ALONG))).reshape(mask.shape) | mask
+    own, near, joinable = _around(members, plane, blocks)
     pieces: Array = cv2.connectedComponents(joinable)[1]
-    joined = np.bincount(pieces.flat[members], minlength=pieces.max() + 1) > 0
-    kept = np.flatnonzero(((cv2.dilate(mask, AROUND) > 0) | joined[pieces]).ravel() & near)
-    return outlined(flat, kept if len(kept) >= 3 else members, plane)
+    joined: Array = np.zeros(pieces.max() + 1, np.uint8)
+    joined[pieces.take(members)] = 1
+    kept = np.flatnonzero(((joined.take(pieces) | cv2.dilate(own, AROUND)) & near).view(bool))
+    return outlined(blocks.points.reshape(-1, 3), kept if len(kept) >= 3 else members, plane)
+
+
+@compiled
+def _around(members: Array, plane: Array, blocks: Blocks) -> tuple[Array, Array, Array]:
+    """Masks of the members, of the blocks near their plane, and of those that may join them."""
+    points, normals, noise = blocks
+    own, near = np.zeros(noise.shape, np.uint8), np.zeros(noise.shape, np.uint8)
+    own.ravel()[members] = 1
+    joinable = own.copy()
+    for row in range(noise.shape[0]):
+        for column in range(noise.shape[1]):
+            point = point_at(points, row, column)
+            if point[2] > 0 and abs(height_over(plane, point)) < noise[row, column] * (1 + own[row, column]):
+                near[row, column], facing = 1, along(plane, point_at(normals, row, column))
+                joinable[row, column] |= facing == 0 or facing > ROUGHLY_ALONG
+    return own, near, joinable
 
 
 def _as_container(members: Array, plane: Array, frame: Frame, blocks: Blocks, others: list[Surface]) -> Surface | None:
@@ -166,16 +196,20 @@ def _differs(members: Array, other: Surface, frame: Frame, blocks: Blocks) -> bo
     return bool(rise > 0.7 or np.hypot(*(ours - theirs)[1:]) > OTHER_HUE)
 
 
+@compiled
 def _is_bridged(points: Array, first: Array, second: Array, dropping: Array) -> bool:
     """Whether two pieces are near each other, with no drop in view on the way between them."""
-    gap, *ends = nearest_pair(points, first, second)
-    start, end = np.array(np.divmod(ends, dropping.shape[1])).T
-    rows, columns = (start[:, None] + (end - start)[:, None] * _ALONG + 0.5).astype(int)
-    return gap < WIDEST_GAP and not dropping[rows, columns].any()
+    gap, start, end = _nearest_pair(points, first, second)
+    (row, column), (last_row, last_column) = divmod(start, dropping.shape[1]), divmod(end, dropping.shape[1])
+    for step in range(BRIDGE_SAMPLES):
+        share = step / (BRIDGE_SAMPLES - 1)
+        if dropping[int(row + (last_row - row) * share + 0.5), int(column + (last_column - column) * share + 0.5)]:
+            return False
+    return gap < WIDEST_GAP
 
 
 @compiled
-def nearest_pair(points: Array, first: Array, second: Array) -> tuple[float, int, int]:
+def _nearest_pair(points: Array, first: Array, second: Array) -> tuple[float, int, int]:
     nearest, start, end = np.inf, 0, 0
     for i in first[:: len(first) // 200 + 1]:
         for j in second[:: len(second) // 50 + 1]:
@@ -192,11 +226,11 @@ def _level_pieces(grid: Array, blocks: Blocks, up: Array, allowed: Array, pitch:
     heights, parent = np.full((rows, columns), np.nan), np.arange(rows * columns)
     for row in range(rows):
         for column in range(columns):
-            point, normal = blocks.points[row, column], blocks.normals[row, column]
-            height = point[0] * up[0] + point[1] * up[1] + point[2] * up[2]
+            point, normal = point_at(blocks.points, row, column), point_at(blocks.normals, row, column)
+            height = along(up, point)
             if not allowed[row, column] or height >= 0:
                 continue
-            if normal[0] * up[0] + normal[1] * up[1] + normal[2] * up[2] < LEVEL_BLOCK and (
+            if along(up, normal) < LEVEL_BLOCK and (
                 -height > GRAZING * point[2] or _rise(grid, row, column, up) > 0.9 * point[2] * pitch
             ):
                 continue
@@ -204,7 +238,7 @@ def _level_pieces(grid: Array, blocks: Blocks, up: Array, allowed: Array, pitch:
             for v, u in ((row - 1, column), (row, column - 1)):
                 if min(v, u) >= 0 and abs(heights[v, u] - height) < 0.8 * blocks.noise[row, column]:
                     join(parent, row * columns + column, v * columns + u)
-    pieces = np.zeros((rows, columns), np.int64)
+    pieces = np.zeros((rows, columns), np.int32)
     for row in range(rows):
         for column in range(columns):
             if heights[row, column] < 0:
@@ -212,13 +246,13 @@ def _level_pieces(grid: Array, blocks: Blocks, up: Array, allowed: Array, pitch:
     return pieces
 
 
-@compiled
+@inlined
 def _rise(grid: Array, row: int, column: int, up: Array) -> float:
     """Metres from the lowest to the highest cell of a block; infinite if it has too few to tell."""
     count, low, high = 0, np.inf, -np.inf
     for v in range(row * BLOCK, row * BLOCK + BLOCK):
         for u in range(column * BLOCK, column * BLOCK + BLOCK):
             if grid[v, u, 2] > 0:
-                height = grid[v, u, 0] * up[0] + grid[v, u, 1] * up[1] + grid[v, u, 2] * up[2]
+                height = along(up, point_at(grid, v, u))
                 count, low, high = count + 1, min(low, height), max(high, height)
     return high - low if count > BLOCK + 1 else np.inf

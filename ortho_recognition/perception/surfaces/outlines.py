@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array, basis_around, transformed
-from ortho_recognition.perception.surfaces.planes import Blocks, fit_plane
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.perception.surfaces.planes import Blocks, Vector, along, fit_plane, height_over, point_at
+from ortho_recognition.perception.union_find import grouped
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 MIN_AREA = 0.02  # square metres
 MIN_BLOCKS = 12
@@ -43,7 +44,7 @@ class Surface:
 
     @cached_property
     def to_optical(self) -> Array:
-        return np.linalg.inv(self.from_optical)
+        return _inverse(self.from_optical)
 
     @property
     def up(self) -> Array:
@@ -65,18 +66,47 @@ class Surface:
 
     def corners_in(self, other: "Surface") -> Array:
         """The outline as (N, 3) points of another surface's frame."""
-        to_other = other.from_optical @ self.to_optical
-        return self.outline @ to_other[:3, :2].T + to_other[:3, 3]
+        return _corners(self.outline, self.to_optical, other.from_optical)
 
     def beyond(self, points: Array) -> Array:
         """Metres by which (..., 2 or 3) points of the surface's frame lie outside the outline; negative inside."""
         return (points[..., :2] @ self.edges[:, :2].T + self.edges[:, 2]).max(axis=-1)
 
     def local(self, optical: Array) -> Array:
-        return transformed(self.from_optical, optical)
+        return transformed(self.from_optical, optical.reshape(-1, 3)).reshape(optical.shape)
+
+
+@inlined
+def moved(transform: Array, point: Vector) -> Vector:
+    """`transformed` for one point."""
+    x, y, z = point
+    return (
+        transform[0, 0] * x + transform[0, 1] * y + transform[0, 2] * z + transform[0, 3],
+        transform[1, 0] * x + transform[1, 1] * y + transform[1, 2] * z + transform[1, 3],
+        transform[2, 0] * x + transform[2, 1] * y + transform[2, 2] * z + transform[2, 3],
+    )
 
 
 @compiled
+def _inverse(rigid: Array) -> Array:
+    inverse = np.eye(4)
+    for i in range(3):
+        for j in range(3):
+            inverse[i, j] = rigid[j, i]
+            inverse[i, 3] -= rigid[j, i] * rigid[j, 3]
+    return inverse
+
+
+@compiled
+def _corners(outline: Array, to_optical: Array, to_other: Array) -> Array:
+    corners = np.empty((len(outline), 3))
+    for i in range(len(outline)):
+        optical = moved(to_optical, (outline[i, 0], outline[i, 1], 0.0))
+        corners[i, 0], corners[i, 1], corners[i, 2] = moved(to_other, optical)
+    return corners
+
+
+@inlined
 def beyond_outline(edges: Array, x: float, y: float) -> float:
     """`Surface.beyond` for one point."""
     distance = -np.inf
@@ -98,36 +128,50 @@ def _edges(outline: Array) -> Array:
 
 def faces_of(plane: Array, blocks: Blocks) -> list[Surface]:
     """The two largest connected pieces of a plane."""
-    flat, depth = blocks.points.reshape(-1, 3), blocks.points[..., 2]
-    near = (np.abs(flat @ plane[:3] + plane[3]).reshape(depth.shape) < blocks.noise) & (depth > 0)
+    near, facing = _near_and_facing(plane, blocks)
     # Far off, normals are rough. On a border there are none, but those blocks are part of the surface too.
-    mask = near & ((blocks.normals.reshape(-1, 3) @ plane[:3]).reshape(depth.shape) > ROUGHLY_ALONG)
-    pieces = cv2.connectedComponents(cv2.dilate(mask.astype(np.uint8), AROUND) & near)[1]
+    pieces, flat = cv2.connectedComponents(cv2.dilate(facing, AROUND) & near)[1], blocks.points.reshape(-1, 3)
     faces = (outlined(flat, members, fit_plane(flat, members)) for members in largest_pieces(pieces, 2, MIN_BLOCKS))
     return [face for face in faces if face.area >= MIN_AREA]
 
 
+@compiled
+def _near_and_facing(plane: Array, blocks: Blocks) -> tuple[Array, Array]:
+    points, normals, noise = blocks
+    near, facing = np.zeros(noise.shape, np.uint8), np.zeros(noise.shape, np.uint8)
+    for row in range(noise.shape[0]):
+        for column in range(noise.shape[1]):
+            point = point_at(points, row, column)
+            if point[2] > 0 and abs(height_over(plane, point)) < noise[row, column]:
+                near[row, column] = 1
+                facing[row, column] = along(plane, point_at(normals, row, column)) > ROUGHLY_ALONG
+    return near, facing
+
+
 def largest_pieces(pieces: Array, count: int, least: int) -> list[Array]:
     """The flat indices of each, largest first. Piece 0 is the background."""
-    sizes = np.bincount(pieces.ravel())[1:]
-    return [np.flatnonzero(pieces == i + 1) for i in np.argsort(-sizes, kind="stable")[:count] if sizes[i] >= least]
+    members, starts = grouped(pieces.ravel())
+    sizes = starts[2:] - starts[1:-1]
+    return [
+        members[starts[i + 1] : starts[i + 2]] for i in (-sizes).argsort(kind="stable")[:count] if sizes[i] >= least
+    ]
 
 
 def outlined(points: Array, members: Array, plane: Array) -> Surface:
-    from_optical = np.eye(4)
-    from_optical[:3, :3], from_optical[2, 3] = basis_around(plane[:3]), plane[3]
-    return Surface(
-        from_optical, convex_outline(points.take(_run_ends(members), axis=0) @ from_optical[:2, :3].T), members
-    )
+    from_optical = np.zeros((4, 4))
+    from_optical[:3, :3], from_optical[2, 3], from_optical[3, 3] = basis_around(plane[:3]), plane[3], 1
+    return Surface(from_optical, convex_outline(_footprint(points, members, from_optical)), members)
 
 
 @compiled
-def _run_ends(members: Array) -> Array:
+def _footprint(points: Array, members: Array, from_optical: Array) -> Array:
     """Enough for a hull: the ends of each run of blocks, and every few between them, as a run may span rows."""
-    kept = np.ones(len(members), np.bool_)
-    for i in range(1, len(members) - 1):
-        kept[i] = members[i + 1] - members[i - 1] != 2 or i % 3 == 0
-    return members[kept]
+    footprint, count = np.empty((len(members), 2), np.float32), 0
+    for i, block in enumerate(members):
+        if i % 3 == 0 or i == len(members) - 1 or members[i + 1] - members[i - 1] != 2:
+            x, y, _ = moved(from_optical, (points[block, 0], points[block, 1], points[block, 2]))
+            footprint[count, 0], footprint[count, 1], count = x, y, count + 1
+    return footprint[:count]
 
 
 def convex_outline(footprint: Array) -> Array:

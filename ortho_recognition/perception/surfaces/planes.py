@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.runtime.compiled import compiled
+from ortho_recognition.runtime.compiled import compiled, inlined
 
 BLOCK = 4  # grid cells to a side of a coarse cell
 MAX_PLANES = 7
-HYPOTHESES = 48
+HYPOTHESES, VOTERS = 48, 600
 NORMAL_AGREEMENT = 0.9  # cosine
 ROUGHNESS = 0.2  # of `depth_noise`: the median bump between neighbouring blocks that it allows for
+
+Vector = tuple[float, float, float]
 
 
 class Blocks(NamedTuple):
@@ -27,7 +29,7 @@ class Blocks(NamedTuple):
     noise: Array
 
 
-@compiled
+@inlined
 def depth_noise(z: Any) -> Any:
     """How noise grows with the depth z, in metres for a good camera. Each frame and surface measures its own factor."""
     return 0.003 + 0.003 * z * z
@@ -75,8 +77,8 @@ def _block_means(grid: Array) -> tuple[Array, Array]:
                 points[row, column, 0], points[row, column, 1], points[row, column, 2] = x / count, y / count, z / count
     for row in range(1, height - 1):
         for column in range(1, width - 1):
-            left, right = points[row, column - 1], points[row, column + 1]
-            above, below = points[row - 1, column], points[row + 1, column]
+            left, right = point_at(points, row, column - 1), point_at(points, row, column + 1)
+            above, below = point_at(points, row - 1, column), point_at(points, row + 1, column)
             if min(left[2], right[2], above[2], below[2], points[row, column, 2]) > 0:
                 normals[row, column, 0], normals[row, column, 1], normals[row, column, 2] = unit_cross(
                     (below[0] - above[0], below[1] - above[1], below[2] - above[2]),
@@ -85,8 +87,24 @@ def _block_means(grid: Array) -> tuple[Array, Array]:
     return points, normals
 
 
-@compiled
-def unit_cross(a: tuple[float, float, float], b: tuple[float, float, float]) -> tuple[float, float, float]:
+@inlined
+def point_at(image: Array, row: int, column: int) -> Vector:
+    return image[row, column, 0], image[row, column, 1], image[row, column, 2]
+
+
+@inlined
+def along(plane: Array, vector: Vector) -> float:
+    """The part of a vector along a plane's normal."""
+    return float(plane[0] * vector[0] + plane[1] * vector[1] + plane[2] * vector[2])
+
+
+@inlined
+def height_over(plane: Array, point: Vector) -> float:
+    return float(along(plane, point) + plane[3])
+
+
+@inlined
+def unit_cross(a: Vector, b: Vector) -> Vector:
     x, y, z = a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
     scale = 1 / (np.sqrt(x * x + y * y + z * z) + 1e-20)
     return x * scale, y * scale, z * scale
@@ -97,21 +115,27 @@ def find_planes(blocks: Blocks) -> list[Array]:
 
     A plane is (a, b, c, d): a point's height over it, on the camera's side, is a x + b y + c z + d.
     """
-    points, normals, noise = blocks.points.reshape(-1, 3), blocks.normals.reshape(-1, 3), blocks.noise.ravel()
+    return list(_largest_planes(blocks.points.reshape(-1, 3), blocks.normals.reshape(-1, 3), blocks.noise.ravel()))
+
+
+@compiled
+def _largest_planes(points: Array, normals: Array, noise: Array) -> Array:
     free = np.flatnonzero(normals[:, 2])
-    least = max(len(free) // 100, 12)
-    planes: list[Array] = []
-    while len(planes) < MAX_PLANES and len(free) >= least:
-        plane = _best_hypothesis(points, normals, noise, free)
+    least, planes = max(len(free) // 100, 12), np.zeros((MAX_PLANES, 4))
+    for found in range(MAX_PLANES):
+        if len(free) < least:
+            return planes[:found]
+        candidates = _columns(points, normals, noise, free)
+        plane = _best_hypothesis(candidates, _columns(points, normals, noise, free[:: len(free) // VOTERS + 1].copy()))
         for slack in (2.0, 1.5, 1.0):
-            members = _on_plane(points, normals, noise, free, plane, slack)
+            members = _on_plane(candidates, plane, slack)
             if members.sum() < 3:
-                return planes
+                return planes[:found]
             plane = fit_plane(points, free[members])
         if members.sum() < least:
-            break
-        planes.append(plane)
-        free = free[~_on_plane(points, normals, noise, free, plane, 2.0) & ~members]
+            return planes[:found]
+        planes[found, 0], planes[found, 1], planes[found, 2], planes[found, 3] = plane[0], plane[1], plane[2], plane[3]
+        free = free[~(_on_plane(candidates, plane, 2.0) | members)]
     return planes
 
 
@@ -146,40 +170,49 @@ def fit_plane(points: Array, cells: Array) -> Array:
 
 @compiled
 def _weighted_moments(points: Array, cells: Array) -> tuple[Array, Array]:
-    total, first, second = 0.0, np.zeros(3), np.zeros((3, 3))
+    total = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
     for cell in cells:
-        weight = 1 / depth_noise(points[cell, 2])
-        total += weight
-        for i in range(3):
-            first[i] += weight * points[cell, i]
-            for j in range(3):
-                second[i, j] += weight * points[cell, i] * points[cell, j]
-    for i in range(3):
-        for j in range(3):
-            second[i, j] -= first[i] * first[j] / total
-    return first / total, second
+        x, y, z = points[cell, 0], points[cell, 1], points[cell, 2]
+        weight = 1 / depth_noise(z)
+        total, sx, sy, sz = total + weight, sx + weight * x, sy + weight * y, sz + weight * z
+        xx, xy, xz = xx + weight * x * x, xy + weight * x * y, xz + weight * x * z
+        yy, yz, zz = yy + weight * y * y, yz + weight * y * z, zz + weight * z * z
+    x, y, z = sx / total, sy / total, sz / total
+    xx, xy, xz, yy, yz, zz = xx - x * sx, xy - x * sy, xz - x * sz, yy - y * sy, yz - y * sz, zz - z * sz
+    return np.array((x, y, z)), np.array(((xx, xy, xz), (xy, yy, yz), (xz, yz, zz)))
 
 
 @compiled
-def _on_plane(points: Array, normals: Array, noise: Array, cells: Array, plane: Array, slack: float) -> Array:
-    members = np.empty(len(cells), np.bool_)
-    a, b, c, d = plane[0], plane[1], plane[2], plane[3]
+def _columns(points: Array, normals: Array, noise: Array, cells: Array) -> Array:
+    """(7, N): the cells' points, normals and noise, laid out so that a loop over the cells runs as SIMD."""
+    columns = np.empty((7, len(cells)))
     for i, cell in enumerate(cells):
-        height = a * points[cell, 0] + b * points[cell, 1] + c * points[cell, 2] + d
-        agreement = a * normals[cell, 0] + b * normals[cell, 1] + c * normals[cell, 2]
-        members[i] = (abs(height) < slack * noise[cell]) & (agreement > NORMAL_AGREEMENT)
+        for axis in range(3):
+            columns[axis, i], columns[3 + axis, i] = points[cell, axis], normals[cell, axis]
+        columns[6, i] = noise[cell]
+    return columns
+
+
+@compiled
+def _on_plane(columns: Array, plane: Array, slack: float) -> Array:
+    members = np.empty(columns.shape[1], np.bool_)
+    a, b, c, d = plane[0], plane[1], plane[2], plane[3]
+    for i in range(len(members)):
+        height = a * columns[0, i] + b * columns[1, i] + c * columns[2, i] + d
+        agreement = a * columns[3, i] + b * columns[4, i] + c * columns[5, i]
+        members[i] = (abs(height) < slack * columns[6, i]) & (agreement > NORMAL_AGREEMENT)
     return members
 
 
 @compiled
-def _best_hypothesis(points: Array, normals: Array, noise: Array, free: Array) -> Array:
-    voters = free[:: len(free) // 600 + 1].copy()
+def _best_hypothesis(candidates: Array, voters: Array) -> Array:
     best, most = np.zeros(4), -1
-    for cell in free[:: len(free) // HYPOTHESES + 1]:
-        normal, point = normals[cell], points[cell]
-        offset = -(normal[0] * point[0] + normal[1] * point[1] + normal[2] * point[2])
-        plane = np.array([normal[0], normal[1], normal[2], offset])
-        votes = _on_plane(points, normals, noise, voters, plane, 2.0).sum()
+    for i in range(0, candidates.shape[1], candidates.shape[1] // HYPOTHESES + 1):
+        a, b, c = candidates[3, i], candidates[4, i], candidates[5, i]
+        plane = np.array((a, b, c, -(a * candidates[0, i] + b * candidates[1, i] + c * candidates[2, i])))
+        members, votes = _on_plane(voters, plane, 2.0), 0
+        for voter in range(len(members)):
+            votes += members[voter]
         if votes > most:
             best, most = plane, votes
     return best

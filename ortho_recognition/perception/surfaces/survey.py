@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline
-from ortho_recognition.perception.surfaces.planes import Blocks
+from ortho_recognition.perception.surfaces.outlines import Surface, beyond_outline, moved
+from ortho_recognition.perception.surfaces.planes import Blocks, point_at
 from ortho_recognition.perception.union_find import join, root
 from ortho_recognition.runtime.compiled import compiled
 
@@ -32,31 +32,33 @@ class Survey(NamedTuple):
 
 
 def survey(surface: Surface, blocks: Blocks) -> Survey:
-    objects, below, over, lumps = _survey(surface.local(blocks.points), blocks.points, blocks.noise, surface.edges)
+    objects, below, over, lumps = _survey(surface.from_optical, blocks.points, blocks.noise, surface.edges)
     return Survey(objects, below > SEEN_BELOW * lumps.size, over < 2, lumps)
 
 
 @compiled
-def _survey(local: Array, points: Array, noise: Array, edges: Array) -> tuple[int, int, int, Array]:
+def _survey(to_surface: Array, points: Array, noise: Array, edges: Array) -> tuple[int, int, int, Array]:
     height, width = noise.shape
-    parent, lumps = np.arange(height * width), np.full((height, width), -1)
-    below = over = 0
+    parent, lumps = np.empty(height * width, np.int64), np.full((height, width), -1)
+    below = over = count = 0
     for row in range(height):
         for column in range(width):
-            z = points[row, column, 2]
-            below += z > 0 and local[row, column, 2] < -0.03 - 3 * noise[row, column]
-            if z > 0 and local[row, column, 2] > 0.002 + 1.5 * noise[row, column]:
-                lumps[row, column] = 0
-                for v, u in ((row - 1, column), (row, column - 1)):
-                    if min(v, u) >= 0 and lumps[v, u] == 0 and abs(points[v, u, 2] - z) < 0.04 * z:
-                        join(parent, row * width + column, v * width + u)
-    size, outside, cut = np.zeros(len(parent)), np.zeros(len(parent)), np.zeros(len(parent))
-    lowest, highest = np.full(len(parent), np.inf), np.zeros(len(parent))
+            z, rise = points[row, column, 2], moved(to_surface, point_at(points, row, column))[2]
+            below += (z > 0) & (rise < -0.03 - 3 * noise[row, column])
+            if z > 0 and rise > 0.002 + 1.5 * noise[row, column]:
+                if column and lumps[row, column - 1] >= 0 and abs(points[row, column - 1, 2] - z) < 0.04 * z:
+                    lumps[row, column] = lumps[row, column - 1]
+                else:
+                    lumps[row, column], parent[count], count = count, count, count + 1
+                if row and lumps[row - 1, column] >= 0 and abs(points[row - 1, column, 2] - z) < 0.04 * z:
+                    join(parent, lumps[row, column], lumps[row - 1, column])
+    size, outside, cut = np.zeros(count), np.zeros(count), np.zeros(count)
+    lowest, highest = np.full(count, np.inf), np.zeros(count)
     for row in range(height):
         for column in range(width):
-            if lumps[row, column] == 0:
-                lump = lumps[row, column] = root(parent, row * width + column)
-                x, y, z = local[row, column, 0], local[row, column, 1], local[row, column, 2]
+            if lumps[row, column] >= 0:
+                lump = lumps[row, column] = root(parent, lumps[row, column])
+                x, y, z = moved(to_surface, point_at(points, row, column))
                 beyond = np.inf if z > MAX_OBJECT_HEIGHT else beyond_outline(edges, x, y)
                 size[lump] += 1
                 outside[lump] += beyond > 0.02
@@ -64,7 +66,7 @@ def _survey(local: Array, points: Array, noise: Array, edges: Array) -> tuple[in
                 cut[lump] += min(row, column, height - 1 - row, width - 1 - column) < BORDER
                 lowest[lump], highest[lump] = min(lowest[lump], z), max(highest[lump], z)
     standing = 0
-    for i in range(len(parent)):
+    for i in range(count):
         if size[i] >= 5 and outside[i] < 0.25 * size[i] and cut[i] < np.sqrt(size[i]):
             standing += lowest[i] < 0.06 and highest[i] > 0.03
     return standing, below, over, lumps
