@@ -22,6 +22,7 @@ class PerceptionSettings(Settings):
     )
     camera_timeout: float = setting(2.0, "Seconds without a frame after which objects count as gone", (0.1, 600.0))
     object_frames: bool = setting(False, "Broadcast a TF frame, object_ID, for each object")
+    collision_topic: str = setting("collision_object", "For collision objects; MoveIt listens on /collision_object")
     paused: bool = setting(False, "Ignore the camera")
 
 

@@ -4,30 +4,45 @@ import json
 import math
 import os
 import signal
+import subprocess
+import sys
 import time
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+import trimesh
 from action_msgs.msg import GoalStatus
+from drivers import REALSENSE_TOPICS, be_a_realsense, realsense_images
 from helpers import body, eventually, kinect, ortho, shoot
+from moveit_msgs.msg import CollisionObject
 from rclpy.action import ActionClient
 from running import finished, ids_in_view, labels, running, system
+from sensor_msgs.msg import CameraInfo, Image
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from ortho_recognition.action import Find
 from ortho_recognition.core.mesh import cuboid
+from ortho_recognition.core.transforms import seconds
 from ortho_recognition.io.messages.builders import OPTICAL_FRAME
 from ortho_recognition.io.messages.point_records import decode_cloud
-from ortho_recognition.msg import TableObject
+from ortho_recognition.msg import ObjectArray, TableObject
+from ortho_recognition.ros.camera_output import GeneratedCamera
 from ortho_recognition.ros.client import Client
-from ortho_recognition.ros.conversions import xyz
+from ortho_recognition.ros.conversions import pose_matrix, xyz
 from ortho_recognition.ros.tf import publish_static
 from ortho_recognition.simulation.kinect import Body
+from ortho_recognition.simulation.realsense import COLOR_FRAME, DEPTH_FRAME
 
 Result = Find.Result
+EXAMPLE = Path(__file__).parents[2] / "examples" / "fetch.py"
 BODIES = {
     "mug": body("mug", 0.0, 0.1, color=(220, 20, 20)),
     "bowl": body("bowl", 0.3, 0.1, color=(20, 20, 220)),
+    "bottle": body("bottle", -0.2, -0.1, color=(15, 15, 15)),
     "screen": Body(cuboid(0.24, 0.03, 0.3).painted((40, 200, 40)), "screen", (0.0, -0.1, 0)),
 }
 
@@ -146,9 +161,151 @@ def test_the_find_command(robot):
     assert failed.returncode == 1 and json.loads(failed.stdout)["error"] == "never_taught" and "teapot" in failed.stderr
 
 
-def test_a_second_camera_has_its_own_find_and_says_what_it_lacks(robot):
-    from ortho_recognition.ros.camera_output import GeneratedCamera
+def test_the_example_works_out_a_grasp(robot):
+    run, client, camera = robot
+    camera.show(picture("bottle"))
+    [bottle] = ids_in_view(client, 1)
+    client.call("teach", object_id=bottle, category="flask")
+    command = [sys.executable, EXAMPLE, "flask", "--ros-args", "-r", f"__ns:={run.namespace}"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    client.call("undo")
+    assert done.returncode == 0 and f"object {bottle} " in done.stdout and "in world" in done.stdout, done.stderr
+    top = BODIES["bottle"].placed().vertices[:, 2].max()
+    assert np.allclose([float(word) for word in done.stdout.split()[4:7]], (-0.2, -0.1, top - 0.03), atol=0.015)
 
+
+def test_a_hidden_object_is_listed_apart_and_comes_back_with_its_id(robot):
+    _, client, camera = robot
+    [mug] = client.find("coffee mug").objects
+    camera.show(picture("mug", "bowl", "screen"))
+    blocked = client.objects(lambda message: message.hidden)
+    [hidden] = blocked.hidden
+    assert (hidden.id, hidden.category, hidden.state, hidden.estimated) == (
+        mug.id,
+        "coffee mug",
+        TableObject.HIDDEN,
+        False,
+    )
+    assert np.allclose(xyz(hidden.pose.position), xyz(mug.pose.position), atol=0.01)
+    assert mug.id not in [obj.id for obj in blocked.objects] and [each.id for each in blocked.surfaces] == [mug.surface]
+    camera.show(picture("mug", "bowl"))
+    back = client.objects(lambda message: mug.id in [obj.id for obj in message.objects])
+    assert not back.hidden and {obj.state for obj in back.objects} == {TableObject.SEEN}
+
+
+def test_an_object_without_depth_is_estimated_less_sure_and_found_without_points(robot):
+    _, client, camera = robot
+    [rgbd] = picture("bottle", "bowl")
+    camera.show([replace(rgbd, depth=np.where(rgbd.labels == 1, 0, rgbd.depth))])
+    message = client.objects(lambda message: any(obj.estimated for obj in message.objects))
+    bottle, bowl = sorted(message.objects, key=lambda obj: obj.pose.position.x)
+    assert (bottle.state, bowl.state, bowl.estimated) == (TableObject.ESTIMATED, TableObject.SEEN, False)
+    assert xyz(bowl.deviation).min() > 0 and xyz(bowl.deviation).max() < min(0.02, xyz(bottle.deviation).max())
+    ids_in_view(client, 2)
+    client.call("teach", object_id=bottle.id, category="flask")
+    found = client.find("flask", 30)
+    client.call("undo")
+    assert [obj.id for obj in found.objects] == [bottle.id] and found.clouds[0].width == 0
+
+
+def test_a_detections_covariance_is_the_deviation_turned_into_the_frame(robot):
+    _, client, _ = robot
+    arrays = {}
+    listening = client.node.create_subscription(
+        ObjectArray, "objects", lambda message: arrays.update({seconds(message.header.stamp): message}), 10
+    )
+    eventually(lambda: arrays)
+    detections = client.next_message(Detection3DArray, "detections", lambda m: seconds(m.header.stamp) > min(arrays))
+    objects = eventually(lambda: arrays.get(seconds(detections.header.stamp))).objects
+    client.node.destroy_subscription(listening)
+    assert len(objects) == 2
+    for obj, detection in zip(objects, detections.detections, strict=True):
+        covariance, turn = detection.results[0].pose.covariance.reshape(6, 6), pose_matrix(obj.pose)[:3, :3]
+        assert np.allclose(turn.T @ covariance[:3, :3] @ turn, np.diag(xyz(obj.deviation) ** 2), atol=1e-12)
+        assert np.linalg.eigvalsh(covariance).min() > 0
+
+
+def planning_scene(client):
+    """Subscribes as MoveIt's monitor does. Returns the scene by id, and every message."""
+    scene, messages = {}, []
+
+    def apply(message):
+        messages.append(message)
+        if message.operation == CollisionObject.ADD:
+            scene[message.id] = message
+        else:
+            scene.pop(message.id, None)
+
+    client.node.create_subscription(CollisionObject, "collision_object", apply, 10)
+    return scene, messages
+
+
+def test_collision_objects_are_added_moved_and_removed(robot):
+    _, client, camera = robot
+    [mug], [bowl] = (client.find(name).objects for name in ("coffee mug", "bowl"))
+    names = table, _, bowl_name = f"surface_{mug.surface}", f"object_{mug.id}", f"object_{bowl.id}"
+    scene, messages = planning_scene(client)
+    eventually(lambda: set(scene) == set(names))
+    [cylinder], [slab] = scene[bowl_name].primitives, scene[table].meshes
+    assert (scene[bowl_name].header.frame_id, scene[bowl_name].type.key) == ("world", "bowl")
+    assert cylinder.type == cylinder.CYLINDER
+    assert np.allclose(cylinder.dimensions, (bowl.size.z, bowl.size.x / 2), atol=0.005)
+    solid = trimesh.Trimesh([xyz(point) for point in slab.vertices], [each.vertex_indices for each in slab.triangles])
+    assert solid.is_volume and np.allclose(solid.bounds[:, 2] + scene[table].pose.position.z, (-0.02, 0), atol=0.005)
+
+    late, _ = planning_scene(client)
+    eventually(lambda: set(late) == set(names))
+    camera.show([])
+    client.objects(lambda message: message.problem)
+    count = len(messages)
+    for _ in range(3):
+        client.objects()
+    assert set(scene) == set(names) and len(messages) == count
+
+    camera.show(picture("mug", "bowl"))
+    [bowl] = client.find("bowl", 30).objects
+    camera.show([shoot([replace(BODIES["bowl"], position=(0.27, 0.1, 0))])])
+    eventually(lambda: set(scene) == {table, name := f"object_{bowl.id}"} and scene[name].pose.position.x < 0.28)
+
+
+def test_labels_and_2d_detections_match_a_realsenses_images():
+    alone = ("run", "--camera", "realsense", "--recognizer", "/absent/recognize", "--no-web")
+    with running(*alone) as run, Client(run.namespace, patience=60) as client:
+        be_a_realsense(client.node)
+        stamps = set()
+        client.node.create_subscription(
+            CameraInfo, REALSENSE_TOPICS["color_info"], lambda info: stamps.add(seconds(info.header.stamp)), 100
+        )
+        message = client.objects(lambda message: len(message.objects) == 3 and stamps)
+        ids = [obj.id for obj in sorted(message.objects, key=lambda obj: obj.pose.position.x)]
+        assert any("recognition node" in warning for warning in message.warnings)
+        truth = realsense_images()
+        for topic, rgbd, frame in (("depth_labels", truth.depth, DEPTH_FRAME), ("labels", truth.color, COLOR_FRAME)):
+            image = client.next_message(Image, topic)
+            found = np.frombuffer(image.data, np.int32).reshape(image.height, image.width)
+            assert (image.encoding, image.header.frame_id, found.shape) == ("32SC1", frame, rgbd.depth.shape)
+            assert seconds(image.header.stamp) in stamps and set(np.unique(found)) == {0, *ids}
+            assert [np.bincount(rgbd.labels[found == each]).argmax() for each in ids] == [1, 2, 3]
+        boxes = client.next_message(Detection2DArray, "detections_2d")
+        assert boxes.header.frame_id == COLOR_FRAME and sorted(int(each.id) for each in boxes.detections) == sorted(ids)
+        for detection in boxes.detections:
+            left, top, width, height = cv2.boundingRect(
+                np.uint8(truth.color.labels == ids.index(int(detection.id)) + 1)
+            )
+            box = detection.bbox
+            assert np.allclose(
+                (box.center.position.x, box.center.position.y, box.size_x, box.size_y),
+                (left + width / 2, top + height / 2, width, height),
+                atol=10,
+            )
+
+        scene, _ = planning_scene(client)
+        eventually(lambda: len(scene) == 4)
+        run.stop()
+        eventually(lambda: not scene)
+
+
+def test_a_second_camera_has_its_own_find_and_says_what_it_lacks(robot):
     first, _, _ = robot
     topics = ("--depth", "camera/depth", "--color", "camera/color", "--no-web")
     with (

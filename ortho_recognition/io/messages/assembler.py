@@ -12,6 +12,7 @@ from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.transforms import TransformError, TransformTree, seconds
 from ortho_recognition.io.messages.arrival import Arrival
 from ortho_recognition.io.messages.images import decode_color, decode_depth
+from ortho_recognition.io.messages.label_images import FrameSource, Pixels, Registration
 from ortho_recognition.io.messages.lens import Lens, lens_of
 from ortho_recognition.io.messages.point_records import decode_cloud
 from ortho_recognition.io.messages.registration import registered_depth, require_one_camera
@@ -39,7 +40,10 @@ class FrameAssembler:
     Attributes:
         color_problem: Why the latest frame went without its colour, or nothing.
         needs_transforms: Whether colour and depth have come in different frames.
+        source: What the latest frame was made from.
     """
+
+    source: FrameSource
 
     def __init__(
         self,
@@ -81,6 +85,7 @@ class FrameAssembler:
         if arrival.role == "points":
             frame = Frame.from_points(*decode_cloud(message), self._metres_per_unit or 1.0)
             frame.frame_id = message.header.frame_id
+            self.source = FrameSource(pixels := Pixels(message.header.stamp, frame.frame_id), pixels)
         else:
             frame = self._from_images(decode_depth(message), message.header)
         frame.stamp = seconds(message.header.stamp) or None
@@ -146,24 +151,29 @@ class FrameAssembler:
         scale = self._metres_per_unit or (1.0 if depth.dtype.kind == "f" else 0.001)
         self.color_problem, self._scale_doubt = "", "" if self._metres_per_unit else _doubt_about_units(depth)
         depth, colors, frame_id = lens.straightened(depth), None, header.frame_id
+        picture = own_pixels = Pixels(header.stamp, frame_id, lens)
+        registration = None
         try:
             if self._expects_color:
                 color = self._color_for(header)
                 pixels = decode_color(color)
                 color_lens, pose = self._color_camera(color.header.frame_id, pixels, header, lens)
                 if pose is not None:
+                    registration = Registration(depth, scale, pose)
                     depth = registered_depth(depth, scale, lens, color_lens, pose)
                     lens, frame_id = color_lens, color.header.frame_id
+                    picture = Pixels(header.stamp, frame_id, lens)
                 # Only now, so that a late picture does not move the view back to the depth camera.
                 if abs(self._skew(color, header)) > MAX_COLOR_SKEW:
                     raise InputError(
                         f"it is late, missing or unreadable: none is within {MAX_COLOR_SKEW} s of the depth"
                     )
                 colors = color_lens.straightened(pixels)
+                picture = Pixels(color.header.stamp, color.header.frame_id, color_lens)
         except InputError as error:
             self.color_problem = f"going on without colour: {error}"
         frame = Frame.from_depth(depth, lens.K, colors, scale)
-        frame.frame_id = frame_id
+        frame.frame_id, self.source = frame_id, FrameSource(picture, own_pixels, registration)
         return frame
 
     def _color_for(self, header: Any) -> Any:

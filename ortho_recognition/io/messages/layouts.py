@@ -5,14 +5,14 @@ import numpy as np
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.io.messages.point_records import pack_points
 
-ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
+ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "int32": "32SC1", "float32": "32FC1"}
 FLOAT32 = 7  # PointField's datatype
 
 Layout = dict[str, int | str]  # a message's fields, by name
 
 
 def image_layout(pixels: Array) -> tuple[Layout, Array]:
-    """An Image's plain fields and its bytes, from uint8 RGB, grey or depth."""
+    """An Image's plain fields and its bytes, from uint8 RGB, grey, depth or labels."""
     height, width = pixels.shape[:2]
     data = np.ascontiguousarray(pixels).view(np.uint8).ravel()
     encoding = "rgb8" if pixels.ndim == 3 else ENCODINGS[pixels.dtype.name]

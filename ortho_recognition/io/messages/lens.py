@@ -14,6 +14,7 @@ FISHEYE = "equidistant"
 COEFFICIENTS = {"plumb_bob": 14, "rational_polynomial": 14, "": 14, FISHEYE: 4}  # the most that OpenCV takes
 SLIGHT_DISTORTION = 0.5  # pixels; resampling would move them as far
 LONGEST_SIDE = 32_000  # pixels; OpenCV's maps have 16 bits
+KNOT_SPACING = 8  # pixels between the places at which a lens is inverted exactly, which is slow
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class Lens:
             return image
         source = image if image.dtype in (np.uint8, np.uint16) else image.astype(np.float32, copy=False)
         return cv2.remap(source, *maps, cv2.INTER_LINEAR if image.ndim == 3 else cv2.INTER_NEAREST)
+
+    def distorted(self, labels: Array) -> Array:
+        """The reverse of `straightened`, for uint8 labels. What the straightened image lacks gets 0."""
+        if not self.distortion or not labels.size or _maps(self, False) is None:
+            return labels
+        return cv2.remap(labels, *_reverse_maps(self), cv2.INTER_NEAREST)
 
 
 def describe_rectified(info: Any) -> None:
@@ -102,3 +109,20 @@ def _maps(lens: Lens, interpolated: bool) -> tuple[Array, Array] | None:
     if max(shift.max() for shift in shifts) < SLIGHT_DISTORTION:
         return None
     return cv2.convertMaps(columns, rows, cv2.CV_16SC2, nninterpolation=not interpolated)
+
+
+@lru_cache(maxsize=4)
+def _reverse_maps(lens: Lens) -> tuple[Array, Array]:
+    """For each raw pixel, where it lies in the straightened image."""
+    across, down = (
+        np.arange(0, side + KNOT_SPACING, KNOT_SPACING, dtype=np.float32) for side in (lens.width, lens.height)
+    )
+    knots, distortion = np.dstack(np.meshgrid(across, down)).reshape(-1, 1, 2), np.array(lens.distortion)
+    if lens.is_fisheye:
+        places = cv2.fisheye.undistortPoints(knots, lens.K, distortion, P=lens.K)
+    else:
+        places = cv2.undistortImagePoints(knots, lens.K, distortion, None, (cv2.TERM_CRITERIA_COUNT, 30, 0.0))
+    rows, columns = np.indices((lens.height, lens.width), np.float32) / np.float32(KNOT_SPACING)
+    between = cv2.remap(places.reshape(len(down), len(across), 2), columns, rows, cv2.INTER_LINEAR)
+    bounded = np.nan_to_num(between, nan=-1).clip(-1, LONGEST_SIDE)
+    return cv2.convertMaps(bounded[..., 0], bounded[..., 1], cv2.CV_16SC2, nninterpolation=True)

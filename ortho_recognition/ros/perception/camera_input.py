@@ -32,6 +32,14 @@ WINDOW = 3.0  # seconds over which losses are counted
 SERIOUS_LOSS = 0.3
 
 
+def require_topic(node: Node, topic: str) -> str:
+    try:
+        node.resolve_topic_name(topic)
+    except (InvalidTopicNameException, RuntimeError, ValueError) as error:
+        raise InputError(f"{topic!r} is not a valid topic name") from error
+    return topic
+
+
 @dataclass
 class _Stream:
     subscription: Any = None
@@ -49,10 +57,7 @@ class CameraInput:
         self._node, self._given, self._reliability, self._on_arrival = node, camera, reliability, on_arrival
         self.camera = topics.choose_topics(camera, {}) if camera.points or camera.depth else None
         for topic in topics.roles(camera).values():
-            try:
-                node.resolve_topic_name(topic)
-            except (InvalidTopicNameException, RuntimeError, ValueError) as error:
-                raise InputError(f"{topic!r} is not a valid topic name") from error
+            require_topic(node, topic)
         self._streams = {role: _Stream() for role in topics.ROLE_TYPES}
         self._search_problem, self._candidate = "looking for a camera", CameraSettings()
         self._frames: deque[tuple[float, int]] = deque(maxlen=300)  # when each came, and how many before it did not

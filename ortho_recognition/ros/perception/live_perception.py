@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 from rclpy.node import Node
-from std_msgs.msg import Header
 
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.io.messages.arrival import Arrival
 from ortho_recognition.io.messages.assembler import FrameAssembler
+from ortho_recognition.io.messages.label_images import FrameSource
 from ortho_recognition.perception.perceiver import Perceiver, Percept
 from ortho_recognition.perception.settings import CameraSettings
 from ortho_recognition.ros.callbacks import every
@@ -22,7 +22,7 @@ CHECK_INTERVAL = 0.3  # seconds between looks for the warnings that are too cost
 
 
 class LivePerception:
-    """Calls `on_percept` with each frame's result and header, and with None once there is nothing current.
+    """Calls `on_percept` with each frame's result and source, and with None once there is nothing current.
 
     Only the newest complete frame is worked on; older ones are dropped.
     """
@@ -33,7 +33,7 @@ class LivePerception:
         camera: CameraSettings,
         settings: PerceptionSettings,
         perceiver: Perceiver,
-        on_percept: Callable[[Percept | None, Header | None], None],
+        on_percept: Callable[[Percept | None, FrameSource | None], None],
     ) -> None:
         self.settings, self.perceiver = settings, perceiver
         self._node, self._on_percept = node, on_percept
@@ -115,7 +115,7 @@ class LivePerception:
                 self._dropped += 1
             else:
                 self._frame_problem, self._last_good, self._current = percept.scene.problem, start, percept
-                self._on_percept(percept, due[-1].message.header)
+                self._on_percept(percept, self._assembler.source)
                 end = time.monotonic()
                 self._work.append((end, end - start, end - due[-1].time))
         elif self._current and (self.settings.paused or start - self._last_good > self.settings.camera_timeout):

@@ -8,6 +8,7 @@ from std_msgs.msg import Header
 from ortho_recognition.core.arrays import transformed
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.transforms import seconds
+from ortho_recognition.io.messages.label_images import FrameSource
 from ortho_recognition.perception.perceiver import Perceiver, Percept
 from ortho_recognition.perception.settings import CameraSettings, SceneSettings
 from ortho_recognition.perception.tracking.ids import fresh_ids
@@ -17,7 +18,10 @@ from ortho_recognition.ros.conversions import xyz
 from ortho_recognition.ros.diagnostics import Diagnostics
 from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
 from ortho_recognition.ros.parameters import declare
+from ortho_recognition.ros.perception.camera_input import require_topic
+from ortho_recognition.ros.perception.collision_objects import CollisionObjects
 from ortho_recognition.ros.perception.find_server import FindServer
+from ortho_recognition.ros.perception.image_outputs import ImageOutputs
 from ortho_recognition.ros.perception.live_perception import LivePerception
 from ortho_recognition.ros.perception.object_outputs import ObjectOutputs
 from ortho_recognition.ros.perception.recognition_client import RecognitionClient
@@ -40,6 +44,8 @@ class PerceptionNode(Node):
         self._percept: Percept | None = None
         self._header = Header(frame_id=scene.frame)
         self._outputs, self._diagnostics = ObjectOutputs(self), Diagnostics(self)
+        self._images = ImageOutputs(self)
+        self._collisions = CollisionObjects(self, require_topic(self, settings.collision_topic), self._sight)
         self._recognition = RecognitionClient(self, settings.recognizer, ids, self._on_answer)
         self._finder = FindServer(self, self._recognition, self._sight)
         self._live = LivePerception(self, camera, settings, perceiver, self._on_percept)
@@ -48,15 +54,17 @@ class PerceptionNode(Node):
         every(self, 0.3, self._publish_silence)
 
     def on_stop(self) -> bool:
-        return self._finder.stop()
+        return self._collisions.stop() and self._finder.stop()
 
-    def _on_percept(self, percept: Percept | None, header: Header | None) -> None:
+    def _on_percept(self, percept: Percept | None, source: FrameSource | None) -> None:
         self._percept = percept
-        if percept is not None and header is not None:
-            self._header = Header(stamp=header.stamp, frame_id=percept.frame_id)
+        if percept is not None and source is not None:
+            self._header = Header(stamp=source.depth.stamp, frame_id=percept.frame_id)
             self._outputs.publish_obstacles(self._header, percept)
-        self._publish()
+        sight = self._publish()
         self._recognition.update(percept.tracks if percept else [])
+        if percept is not None and source is not None:
+            self._images.publish(percept, sight.objects, source)
         self._finder.wake()
 
     def _on_answer(self, has_new_labels: bool) -> None:
@@ -64,8 +72,9 @@ class PerceptionNode(Node):
             self._publish()
         self._finder.wake()
 
-    def _publish(self) -> None:
-        self._outputs.publish(self._sight(), self._live.settings.object_frames)
+    def _publish(self) -> Sight:
+        self._outputs.publish(sight := self._sight(), self._live.settings.object_frames)
+        return sight
 
     def _sight(self) -> Sight:
         percept, answers = self._percept, self._recognition.answers

@@ -12,7 +12,9 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray, ObjectHypothesis, ObjectHypothesisWithPose
 from visualization_msgs.msg import Marker, MarkerArray
 
+from ortho_recognition.core.answer import Answer
 from ortho_recognition.core.arrays import transformed
+from ortho_recognition.core.box import Box
 from ortho_recognition.io.messages.images import encode_image
 from ortho_recognition.msg import ObjectArray, Outline, Preview
 from ortho_recognition.perception import picture
@@ -26,20 +28,22 @@ PREVIEW_INTERVAL = 0.12  # seconds
 TEXT_HEIGHT = 0.03  # metres
 
 
+def publisher(node: Node, kind: Any, topic: str, depth: int) -> Any:
+    """One that takes ROS's `qos_overrides` parameters."""
+    return node.create_publisher(
+        kind, topic, depth, qos_overriding_options=QoSOverridingOptions.with_default_policies()
+    )
+
+
 class ObjectOutputs:
     def __init__(self, node: Node) -> None:
-        def publisher(kind: Any, topic: str, depth: int) -> Any:
-            return node.create_publisher(
-                kind, topic, depth, qos_overriding_options=QoSOverridingOptions.with_default_policies()
-            )
-
         self._node = node
-        self._objects = publisher(ObjectArray, "objects", 10)
-        self._detections = publisher(Detection3DArray, "detections", 10)
-        self._markers = publisher(MarkerArray, "markers", 2)
-        self._image = publisher(Image, "image", 1)
-        self._preview = publisher(Preview, "preview", 1)
-        self._obstacles = publisher(PointCloud2, "obstacles", 1)
+        self._objects = publisher(node, ObjectArray, "objects", 10)
+        self._detections = publisher(node, Detection3DArray, "detections", 10)
+        self._markers = publisher(node, MarkerArray, "markers", 2)
+        self._image = publisher(node, Image, "image", 1)
+        self._preview = publisher(node, Preview, "preview", 1)
+        self._obstacles = publisher(node, PointCloud2, "obstacles", 1)
         self._tf: Any = None
         self._previewed: tuple[float, Any] = (0.0, None)
 
@@ -106,15 +110,18 @@ class ObjectOutputs:
         self._preview.publish(preview)
 
 
-def _detection(header: Header, row: Any, obj: TrackedObject) -> Detection3D:
-    pose = PoseWithCovariance(pose=row.pose, covariance=obj.box.covariance.ravel())
-    # Consumers take the first result for the name, so an unknown object has none.
-    results = [
+def hypotheses(answer: Answer, box: Box) -> list[Any]:
+    """Consumers take the first result for the name, so an unknown object has none."""
+    pose = PoseWithCovariance(pose=pose_message(box.pose), covariance=box.covariance.ravel())
+    ranking = sorted(answer.ranking[:5] if answer.category else [], key=lambda item: item[0] != answer.category)
+    return [
         ObjectHypothesisWithPose(hypothesis=ObjectHypothesis(class_id=name, score=score), pose=pose)
-        for name, score in sorted(
-            obj.answer.ranking[:5] if obj.category else [], key=lambda item: item[0] != obj.category
-        )
+        for name, score in ranking
     ]
+
+
+def _detection(header: Header, row: Any, obj: TrackedObject) -> Detection3D:
+    results = hypotheses(obj.answer, obj.box)
     return Detection3D(
         header=header, id=str(row.id), results=results, bbox=BoundingBox3D(center=row.pose, size=row.size)
     )
