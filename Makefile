@@ -14,7 +14,7 @@ DONE := .venv/done
 demo: $(DONE)/prepared
 	.venv/bin/ortho demo
 
-setup: $(DONE)/prepared $(DONE)/arm $(DONE)/research
+setup: $(DONE)/prepared $(DONE)/arm $(DONE)/research $(DONE)/words
 
 setup-test: setup $(DONE)/test
 
@@ -42,6 +42,10 @@ $(DONE)/package: $(BUILD_INPUTS) $(if $(ROS_DISTRO),$(SOURCES))
 
 $(DONE)/prepared: $(DONE)/package $(SOURCES)
 	scripts/setup prepare
+	@touch $@
+
+$(DONE)/words: $(DONE)/prepared
+	.venv/bin/ortho fetch-words
 	@touch $@
 
 $(DONE)/arm $(DONE)/research $(DONE)/test: $(DONE)/%: requirements/%.txt | $(DONE)/package

@@ -65,3 +65,11 @@ def eventually(condition, seconds=30, pause=0.05):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(pause)
     return value
+
+
+@cache
+def still_life():
+    """Left to right: a red mug, a banana and a blue mug."""
+    red, yellow, blue = (200, 30, 30), (230, 200, 50), (40, 70, 200)
+    bodies = [body("mug", -0.2, color=red), body("banana", color=yellow), body("mug", 0.2, color=blue, seed=1)]
+    return [shoot(bodies, kinect(distance=0.8))]

@@ -1,4 +1,4 @@
-"""The protocols of `ortho evaluate` that ask about real objects, beside the DINOv2 peer."""
+"""The protocols of `ortho evaluate` that ask about real objects, each beside its peer."""
 
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,10 @@ def add_protocols(protocols: Commands) -> None:
     parser.add_argument("meshes", type=Path, help="A folder of meshes")
     parser.add_argument("data", nargs="+", type=Path, help=FOLDERS)
     parser.set_defaults(**IMPORTED)
+    about = "With no lessons, suggest names for the objects of real frames, and find them by words"
+    parsers.append(parser := add_protocol(protocols, "words", about, _words, ablations=False))
+    parser.add_argument("data", nargs="+", type=Path, help="Depth folders with a table of objects, or folders of them")
+    parser.add_argument("--weights", default="", help="A folder of trained files")
     for parser in parsers:
         parser.add_argument("--no-peer", dest="peer", action="store_false", help="Skip the peer, which is slow")
 
@@ -61,6 +65,26 @@ def _meshes(experiment: Experiment) -> "Result":
     views = [view._replace(instance=view.category) for view in rendered] + [view for view in marked if view.cloud]
     trial = Trial(list(range(len(rendered))), list(range(len(rendered), len(views))), by_instance)
     return _run(experiment, views, [trial], sum(not view.cloud for view in marked))
+
+
+def _words(experiment: Experiment) -> "Result":
+    from ortho_recognition.datasets.scene_objects import marked_frames
+    from ortho_recognition.evaluation.words import evaluate_words
+    from ortho_recognition.recognition.words.namer import Namer
+
+    namer, peer = Namer(experiment.settings), None
+    files = namer.model.files
+    frames = [
+        (str(path), frame)
+        for path in experiment.arguments.data
+        for folder in sorted(file.parent for file in path.glob("*/camera.json")) or [path]
+        for frame in marked_frames(folder, experiment.segmenter)
+    ]
+    if experiment.arguments.peer:
+        from ortho_recognition.evaluation.words_peer import PeerNamer
+
+        peer = PeerNamer(*files, namer.household)
+    return evaluate_words(frames, namer, peer)
 
 
 def _real_views(experiment: Experiment) -> "list[KnownView]":

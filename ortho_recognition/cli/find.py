@@ -1,4 +1,4 @@
-"""`ortho find`: wait for an object by its name."""
+"""`ortho find`: wait for an object by its name, or by free words."""
 
 import sys
 from typing import Any
@@ -12,8 +12,8 @@ PATIENCE = 5.0  # seconds that the nodes get to appear, at least
 
 
 def add_commands(commands: Commands) -> None:
-    parser = command(commands, "find", "Wait for an object by its name, and say where it is", find)
-    parser.add_argument("words", metavar="WORDS", nargs="+", help="A category")
+    parser = command(commands, "find", "Wait for an object by its name or by free words, and say where it is", find)
+    parser.add_argument("words", metavar="WORDS", nargs="+", help="A category, or else English words to guess by")
     parser.add_argument(
         "--timeout", type=float, default=5.0, help="Seconds to wait for it to come into view (default: %(default)s)"
     )
@@ -41,7 +41,7 @@ def find(arguments: Arguments) -> int:
         "warnings": list(result.warnings),
     }
     if arguments.json or objects:
-        show(arguments, record, object_table(objects))
+        show(arguments, record, object_table(objects) + (f"\nnote: {result.message}" if result.guess else ""))
     for warning in result.warnings:
         print(f"ortho: warning: {warning}", file=sys.stderr)
     if not result.success:

@@ -25,7 +25,17 @@ from ortho_recognition.cli import (
 from ortho_recognition.core.errors import OrthoError
 from ortho_recognition.runtime.stopping import interruptible
 
-RESEARCH_MODULES = ("torch", "timm", "open3d", "matplotlib", "jinja2", "airo_models", "toppra", "ur_analytic_ik")
+RESEARCH_MODULES = (
+    "torch",
+    "timm",
+    "transformers",
+    "open3d",
+    "matplotlib",
+    "jinja2",
+    "airo_models",
+    "toppra",
+    "ur_analytic_ik",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ortho_recognition.cli.options import Arguments, at_least
-from ortho_recognition.cli.output import answer_text, show, table
-from ortho_recognition.core.category import category_name
+from ortho_recognition.cli.output import answer_text, guess_text, show, table
+from ortho_recognition.core.category import UNKNOWN, category_name
 from ortho_recognition.core.limits import MAX_PHOTO_BYTES, read_whole
 from ortho_recognition.recognition.operations import FIELDS, Operation, Reply
 
@@ -98,7 +98,30 @@ def _inspection(reply: Reply) -> Listing:
     return result | {"nearest": nearest}, answer_text(argparse.Namespace(**reply)) + (f"\n{rows}" if nearest else "")
 
 
+def suggestions_of(message: Any) -> list[tuple[str, float]]:
+    """From a Question or an Ask response."""
+    return [(name, round(score, 4)) for name, score in zip(message.suggestions, message.suggestion_scores, strict=True)]
+
+
+def noted(listing: Listing, reply: Reply) -> Listing:
+    """With the reason why guesses are missing, if some are."""
+    state = {key: reply[key] for key in ("suggestions_pending", "suggestions_problem")}
+    note = reply["suggestions_problem"] or "guesses are still being worked out" * reply["suggestions_pending"]
+    return listing[0] | state, listing[1] + (f"\nnote: {note}" if note else "")
+
+
+def _questions(reply: Reply) -> Listing:
+    records: list[dict[str, Any]] = [
+        {"id": q.id, "category": q.category or None, "confidence": q.confidence, "suggestions": suggestions_of(q)}
+        for q in reply["questions"]
+    ]
+    rows = [(r["id"], r["category"] or UNKNOWN, r["confidence"], guess_text(r["suggestions"])) for r in records]
+    text = table(("id", "category", "confidence", ""), rows) if rows else "no object in view is unknown or doubted"
+    return noted(({"questions": records}, text), reply)
+
+
 LISTINGS = {
+    "suggest": _questions,
     "list_categories": _categories,
     "list_lessons": _lessons,
     "history": _history,

@@ -31,8 +31,11 @@ def object_table(objects: Sequence[dict[str, Any]]) -> str:
     def metres(values: Sequence[float]) -> str:
         return " ".join(f"{value:6.3f}" for value in values)
 
+    def remark(obj: dict[str, Any]) -> str:
+        return obj["problem"] or guess_text(obj.get("suggestions", ()))
+
     rows = [
-        (o["id"], o["category"] or UNKNOWN, o["confidence"], metres(o["position"]), metres(o["size"]), o["problem"])
+        (o["id"], o["category"] or UNKNOWN, o["confidence"], metres(o["position"]), metres(o["size"]), remark(o))
         for o in objects
     ]
     return table(("id", "category", "confidence", "centre (m)", "size (m)", ""), rows) if rows else "no objects"
@@ -47,6 +50,10 @@ def object_record(obj: Any, position: Any, orientation: Any, size: Any) -> dict[
         | {name: [round(float(value), 4) for value in values] for name, values in geometry.items()}
         | {"problem": obj.problem}
     )
+
+
+def guess_text(suggestions: Sequence[tuple[str, float]]) -> str:
+    return "guesses: " + ", ".join(f"{name} ({score:.2f})" for name, score in suggestions) if suggestions else ""
 
 
 def answer_text(answer: Any) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 NAMING_CONFIDENCE = 0.5
 NAMING_LEAD = 1.9  # times the next name's probability: between two look-alikes, unknown beats a coin toss
+SURE_CONFIDENCE = 0.8  # under this a name is doubted
 RANKING_LENGTH = 10
 
 
@@ -30,6 +31,10 @@ class Answer:
         best, confidence = ranking[0]
         is_named = confidence >= max([NAMING_CONFIDENCE, *(NAMING_LEAD * score for _, score in ranking[1:2])])
         return cls(best if is_named else None, confidence, ranking[:RANKING_LENGTH])
+
+    @property
+    def is_sure(self) -> bool:
+        return self.category is not None and self.confidence >= SURE_CONFIDENCE
 
     @property
     def best_guess(self) -> str | None:

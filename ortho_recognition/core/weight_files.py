@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 MOBILENET = "timm/mobilenetv2_100.ra_in1k"
 VGG16 = "timm/vgg16.tv_in1k"
 DINOV2 = "timm/vit_small_patch14_dinov2.lvd142m"
+SIGLIP = "google/siglip-base-patch16-224"
 SHIPPED = Path(__file__).parents[1] / "weights"
 HUB_FILE = "model.safetensors"
 
@@ -57,23 +58,30 @@ def fingerprint(weights: "Path | Array") -> str:
         return f"{zlib.crc32(stream.read(1 << 24)):08x}"
 
 
-def pretrained_file(repository: str, folder: Path | None) -> Path:
-    """The weights of a hub repository: the folder's if it has them, else the hub's. A cached copy needs no network."""
-    subfolder = repository.split("/")[1]
-    if folder is not None and (own := folder / subfolder / HUB_FILE).is_file():
+def local_file(repository: str, folder: Path | None, name: str = HUB_FILE) -> Path | None:
+    """A hub repository's file, if the folder or the hub's cache has it."""
+    if folder is not None and (own := folder / repository.split("/")[1] / name).is_file():
         return own
-    if folder is not None and repository in (MOBILENET, VGG16) and (folder / HUB_FILE).is_file():
-        return folder / HUB_FILE
+    if folder is not None and repository in (MOBILENET, VGG16) and (folder / name).is_file():
+        return folder / name
 
     import huggingface_hub
 
-    cached = huggingface_hub.try_to_load_from_cache(repository, HUB_FILE)
-    if isinstance(cached, str):
-        return Path(cached)
+    cached = huggingface_hub.try_to_load_from_cache(repository, name)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def pretrained_file(repository: str, folder: Path | None, name: str = HUB_FILE) -> Path:
+    """A hub repository's file, which is downloaded if there is no local one."""
+    if local := local_file(repository, folder, name):
+        return local
+
+    import huggingface_hub
+
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, HUB_FILE))
+        return Path(huggingface_hub.hf_hub_download(repository, name))
     except Exception as error:  # the hub's client raises the errors of whichever HTTP library it uses
         raise UnavailableError(
             f"cannot download {repository} from huggingface.co ({error}). "
-            f"Connect once, or copy its {HUB_FILE} to FOLDER/{subfolder}/ and pass --weights FOLDER"
+            f"Connect once, or copy its {name} to FOLDER/{repository.split('/')[1]}/ and pass --weights FOLDER"
         ) from error

@@ -32,6 +32,7 @@ class ModelSettings(Settings):
     distance: str = setting("cosine", "Distance for the nearest-neighbour models")
     k: int = setting(1, "Neighbours that vote in the nearest-neighbour models", (1, 1000))
     budget: int = setting(20_000, "Most lessons in use at once; the rest stay on disk", (1, 1_000_000))
+    nouns: str = setting("", "A text file of your own names to suggest, one a line")
 
     @property
     def weights_folder(self) -> Path | None:

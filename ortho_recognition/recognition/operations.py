@@ -72,6 +72,12 @@ class Workbench(Protocol):
     def photo(self, image: bytes) -> ObjectCloud: ...
 
 
+class Questioner(Protocol):
+    """A running node, which knows the objects in view."""
+
+    def questions(self) -> Reply: ...
+
+
 @dataclass(frozen=True)
 class Operation:
     """
@@ -167,6 +173,11 @@ def inspect_object(bench: Workbench, object_id: int) -> Reply:
     }
 
 
+def suggest(bench: Questioner) -> Reply:
+    """List the unknown and doubted objects with guesses at their names, the most useful question first."""
+    return bench.questions()
+
+
 def list_categories(bench: Workbench) -> Reply:
     """List what has been taught."""
     counts = bench.memory.counts()
@@ -232,6 +243,7 @@ OPERATIONS = {
     "reject": Operation(reject, "reject", "reject", changes=True),
     "teach_photo": Operation(teach_photo, "teach", "teach-photo", changes=True),
     "inspect": Operation(inspect_object, "resembling", "inspect"),
+    "suggest": Operation(suggest, "suggest", "suggest"),
     "list_categories": Operation(list_categories, "categories", "categories", "list"),
     "list_lessons": Operation(list_lessons, "lessons", file_command="list"),
     "forget": Operation(forget, "forget", "forget", "forget", changes=True),

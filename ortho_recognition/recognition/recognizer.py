@@ -28,6 +28,7 @@ from ortho_recognition.recognition.memory.merging import Merged
 from ortho_recognition.recognition.model_settings import DEFAULT_MODEL, ModelSettings
 from ortho_recognition.recognition.models import build_encoder, build_learner
 from ortho_recognition.recognition.trainer import Trainer
+from ortho_recognition.recognition.words.namer import Namer, Suggestions
 
 Objects = ObjectCloud | Iterable[ObjectCloud]
 BACKGROUND_BATCH = 16  # views; up to this many are encoded at once even so
@@ -56,6 +57,7 @@ class Recognizer:
         for name in options.keys() - vars(ModelSettings()):
             raise unknown_choice("setting", name, vars(ModelSettings()))
         self.settings = ModelSettings(model=model, **options)
+        self.namer = Namer(self.settings)
         self.encoder = build_encoder(self.settings)
         self._learner = build_learner(self.settings, self.encoder)
         self.memory = Memory(memory)
@@ -116,6 +118,23 @@ class Recognizer:
 
     def ask(self, obj: ObjectCloud) -> Answer:
         return self.answer(self.encode([obj]))[0]
+
+    def suggest(self, obj: ObjectCloud) -> Suggestions:
+        """Up to three everyday names that rest on no lesson, with their probabilities, best first.
+
+        They are guesses. An object without a colour picture gets none. Needs `ortho fetch-words`.
+        """
+        _require_cloud(obj)
+        return self.namer.suggest(obj, list(self.categories()), self.rejected_names([obj]))
+
+    def match_words(self, words: str, objects: Iterable[ObjectCloud]) -> list[tuple[int, float]]:
+        """Guess which objects free words describe: their indices and scores, best first. There may be none."""
+        return self.namer.match(words, [_require_cloud(obj) for obj in objects])
+
+    def rejected_names(self, views: Sequence[ObjectCloud]) -> set[str]:
+        """What the teacher has said that this object is not."""
+        with self._lock:
+            return {lesson.category for lesson in self.memory.lessons_of_objects(views) if lesson.rejection}
 
     def forget(self, category: str) -> int:
         """Returns how many lessons the category had."""
@@ -189,8 +208,7 @@ class Recognizer:
 
     def encode(self, clouds: Sequence[ObjectCloud]) -> Array:
         for cloud in clouds:
-            require_type(cloud, ObjectCloud, "wrap points in ObjectCloud(points), or take a tracked object's .cloud")
-            cloud.require_shape()
+            _require_cloud(cloud).require_shape()
         return encode_as_stored(self.encoder, clouds) if clouds else np.zeros((0, 0), np.float32)
 
     def answer(self, features: Array) -> list[Answer]:
@@ -287,3 +305,8 @@ class Recognizer:
         except Exception as error:  # for the next caller, after whom it is tried again
             self._background_error = error
         self._is_encoding = False
+
+
+def _require_cloud(cloud: ObjectCloud) -> ObjectCloud:
+    require_type(cloud, ObjectCloud, "wrap points in ObjectCloud(points), or take a tracked object's .cloud")
+    return cloud

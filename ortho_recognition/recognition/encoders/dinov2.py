@@ -57,11 +57,11 @@ def _transformer(graph: "Graph") -> str:
     x = _embedded(graph)
     for block in range(BLOCKS):
         name = f"blocks.{block}"
-        attended = _attention(graph, _normalised_linear(graph, x, f"{name}.norm1", f"{name}.attn.qkv"))
+        attended = graph.attention(graph.normalised_linear(x, f"{name}.norm1", f"{name}.attn.qkv"), WIDTH, HEADS)
         x = graph.node("Add", x, _scaled_linear(graph, attended, f"{name}.attn.proj", f"{name}.ls1"))
-        hidden = graph.node("Gelu", _normalised_linear(graph, x, f"{name}.norm2", f"{name}.mlp.fc1"))
+        hidden = graph.node("Gelu", graph.normalised_linear(x, f"{name}.norm2", f"{name}.mlp.fc1"))
         x = graph.node("Add", x, _scaled_linear(graph, hidden, f"{name}.mlp.fc2", f"{name}.ls2"))
-    return graph.node("LayerNormalization", x, graph.tensor("norm.weight"), graph.tensor("norm.bias"), epsilon=1e-6)
+    return graph.normalised(x, "norm")
 
 
 def _embedded(graph: "Graph") -> str:
@@ -70,31 +70,8 @@ def _embedded(graph: "Graph") -> str:
     bias = graph.tensor("patch_embed.proj.bias") - (kernel * IMAGENET_MEAN).sum(axis=(1, 2, 3))
     x = graph.node("Gemm", patches, kernel.transpose(0, 2, 3, 1).reshape(WIDTH, -1), bias, transB=1)
     table = graph.tensor("pos_embed")[0]
-    places = graph.input("places", np.float32, [1, 1, "patches", 2])
-    sampled = graph.node(
-        "GridSample", table[1:].T.reshape(1, WIDTH, TRAINED_GRID, TRAINED_GRID), places, padding_mode="border"
-    )
-    positions = graph.node("Transpose", graph.node("Reshape", sampled, np.array([WIDTH, -1])))
-    return graph.node("Concat", graph.tensor("cls_token")[0] + table[:1], graph.node("Add", x, positions), axis=0)
-
-
-def _attention(graph: "Graph", packed: str) -> str:
-    by_head = graph.node("Reshape", packed, np.array([-1, 3, HEADS, WIDTH // HEADS]))
-    query, key, value = (
-        graph.node("Transpose", graph.node("Gather", by_head, np.array(part), axis=1), perm=order)
-        for part, order in enumerate(([1, 0, 2], [1, 2, 0], [1, 0, 2]))
-    )
-    scores = graph.node("Mul", graph.node("MatMul", query, key), np.array((WIDTH / HEADS) ** -0.5))
-    mixed = graph.node("MatMul", graph.node("Softmax", scores), value)
-    return graph.node("Reshape", graph.node("Transpose", mixed, perm=[1, 0, 2]), np.array([-1, WIDTH]))
-
-
-def _normalised_linear(graph: "Graph", x: str, norm: str, linear: str) -> str:
-    """The norm's gains are folded into the weights, since a few large ones would take up the integers' whole range."""
-    weight = graph.tensor(f"{linear}.weight")
-    bias = graph.tensor(f"{linear}.bias") + weight @ graph.tensor(f"{norm}.bias")
-    plain = graph.node("LayerNormalization", x, np.ones(WIDTH), epsilon=1e-6)
-    return graph.quantised_linear(plain, weight * graph.tensor(f"{norm}.weight"), bias)
+    placed = graph.node("Add", x, graph.positions(table[1:].reshape(TRAINED_GRID, TRAINED_GRID, WIDTH)))
+    return graph.node("Concat", graph.tensor("cls_token")[0] + table[:1], placed, axis=0)
 
 
 def _scaled_linear(graph: "Graph", x: str, linear: str, scale: str) -> str:

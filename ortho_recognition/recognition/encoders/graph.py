@@ -17,6 +17,8 @@ from ortho_recognition.core.weight_files import open_weights
 OPSETS = {"": 20, "com.microsoft": 1}
 # Seven bits, since a processor without VNNI saturates when it sums products of eight.
 LARGEST_QUANTISED = 63
+LARGEST_FINE = 127  # on such a processor, `Network` has these run by a kernel that does not saturate
+NORM_EPSILON = 1e-6
 
 
 class Graph:
@@ -48,11 +50,55 @@ class Graph:
     def linear(self, x: str, name: str) -> str:
         return self.node("Gemm", x, self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"), transB=1)
 
-    def quantised_linear(self, x: str, weight: Array, bias: Array) -> str:
+    def quantised_linear(self, x: str, weight: Array, bias: Array, largest: int = LARGEST_QUANTISED) -> str:
         """x @ weight.T + bias, in integers. The input's scale is taken anew at each run, from all of its rows."""
-        scales = np.abs(weight).max(axis=1) / LARGEST_QUANTISED + 1e-12
+        scales = np.abs(weight).max(axis=1) / largest + 1e-12
         integers, zeros = np.round(weight.T / scales).astype(np.int8), np.zeros(len(weight), np.int8)
         return self.node("DynamicQuantizeMatMul", x, integers, scales, zeros, bias, domain="com.microsoft")
+
+    def fine_linear(self, x: str, weight: Array, bias: Array) -> str:
+        """As `quantised_linear`, with all eight bits and a scale for each row, for networks with a few huge rows."""
+        sizes = self.node("ReduceMax", self.node("Abs", x), np.array([1]))
+        product = self.quantised_linear(self.node("Div", x, sizes), weight, np.zeros_like(bias), LARGEST_FINE)
+        return self.node("Add", self.node("Mul", product, sizes), bias)
+
+    def normalised(self, x: str, norm: str) -> str:
+        gains, shifts = self.tensor(f"{norm}.weight"), self.tensor(f"{norm}.bias")
+        return self.node("LayerNormalization", x, gains, shifts, epsilon=NORM_EPSILON)
+
+    def normalised_linear(self, x: str, norm: str, *linears: str, fine: bool = False) -> str:
+        """A layer norm, and then the linear layers side by side.
+
+        The norm's gains are folded into the weights, since a few large ones would take up the integers' whole range.
+        """
+        weight, bias = (
+            np.concatenate([self.tensor(f"{name}.{part}") for name in linears]) for part in ("weight", "bias")
+        )
+        plain = self.node("LayerNormalization", x, np.ones(weight.shape[1]), epsilon=NORM_EPSILON)
+        folded = weight * self.tensor(f"{norm}.weight"), bias + weight @ self.tensor(f"{norm}.bias")
+        return (self.fine_linear if fine else self.quantised_linear)(plain, *folded)
+
+    def attention(self, packed: str, width: int, heads: int) -> str:
+        """From (N, 3 * width), the queries, keys and values side by side, to (N, width)."""
+        by_head = self.node("Reshape", packed, np.array([-1, 3, heads, width // heads]))
+        query, key, value = (
+            self.node("Transpose", self.node("Gather", by_head, np.array(part), axis=1), perm=order)
+            for part, order in enumerate(([1, 0, 2], [1, 2, 0], [1, 0, 2]))
+        )
+        scores = self.node("Mul", self.node("MatMul", query, key), np.array((width / heads) ** -0.5))
+        mixed = self.node("MatMul", self.node("Softmax", scores), value)
+        return self.node("Reshape", self.node("Transpose", mixed, perm=[1, 0, 2]), np.array([-1, width]))
+
+    def positions(self, table: Array) -> str:
+        """A (rows, columns, width) table, read at the input `places`: each patch's centre, x and y from -1 to 1."""
+        places = self.input("places", np.float32, [1, 1, "patches", 2])
+        sampled = self.node("GridSample", table.transpose(2, 0, 1)[None], places, padding_mode="border")
+        return self.node("Transpose", self.node("Reshape", sampled, np.array([table.shape[2], -1])))
+
+    def looked_up(self, table: Array, rows: str) -> str:
+        """The table is kept at half precision."""
+        halves = self.node("Constant", value=numpy_helper.from_array(table.astype(np.float16)))
+        return self.as_floats(self.node("Gather", halves, rows))
 
     def halved(self, x: str) -> str:
         return self.node("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])

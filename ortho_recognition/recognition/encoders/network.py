@@ -27,6 +27,7 @@ class Network:
         settings.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or min(len(os.sched_getaffinity(0)), 4))
         # A spinning thread would take the core that perception runs on.
         settings.add_session_config_entry("session.force_spinning_stop", "1")
+        settings.add_session_config_entry("session.x64quantprecision", "1")  # see graph.LARGEST_FINE
         settings.log_severity_level = 3
         model = _cached_model(weights, build, options)
         self._session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])

@@ -3,7 +3,7 @@
 import posixpath
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,13 @@ from ortho_recognition.ros.conversions import points_message
 from ortho_recognition.ros.node_settings import checked_timeout
 from ortho_recognition.ros.perception.recognition_client import GIVE_UP, RecognitionClient
 from ortho_recognition.ros.perception.sight import Sight, surface_message, table_object
-from ortho_recognition.srv import ListCategories
+from ortho_recognition.srv import ListCategories, MatchWords
 
 Result = Find.Result
 TICK = 0.05  # seconds: how soon a timeout or a cancel is noticed while nothing else happens
 LAST_WORDS = 0.3  # seconds
+GUESS_AGAIN = 0.1  # seconds between questions to the word model
+GUESS_PATIENCE = 20.0  # seconds that a search waits for the word model, however short its timeout
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Verdict:
     error: int
     message: str
     objects: list[TrackedObject] = field(default_factory=list)
+    guess: bool = False
+    pending: bool = False  # the word model has not looked at everything yet
 
 
 class FindServer:
@@ -46,6 +50,7 @@ class FindServer:
         self._node, self._recognition, self._look = node, recognition, look
         beside_recognize = posixpath.dirname(node.resolve_service_name(recognition.service))
         self._categories = node.create_client(ListCategories, posixpath.join(beside_recognize, "list_categories"))
+        self._words = node.create_client(MatchWords, posixpath.join(beside_recognize, "match_words"))
         self._sleepers: list[Future] = []
         self._stopping, self._last_result = False, 0.0
         self._ticks = every(node, TICK, self._tick)
@@ -101,27 +106,41 @@ class FindServer:
             if taught is None and not self._recognition.problem and (taught := await self._taught(goal)) is not None:
                 continue
             if taught is not None and not any(same_category(name, known) for known in taught):
-                return Verdict(Result.NEVER_TAUGHT, str(no_such_category(name, taught))), sight
+                matched = await self._call(self._words, MatchWords.Request(words=name), goal)
+                if matched is None or not matched.success:
+                    reason = f". Nor can it be found by words: {matched.message}" if matched else ""
+                    return Verdict(Result.NEVER_TAUGHT, f"{no_such_category(name, taught)}{reason}"), sight
+                verdict = _guess(name, matched, sight := self._look(), self._recognition.problem)
             if self._stopping:
                 return Verdict(Result.NO_CAMERA, "the perception node is stopping"), sight
-            if time.monotonic() - start >= timeout:
+            limit = 0.0 if verdict.error == Result.NONE else timeout
+            if time.monotonic() - start >= max(limit, GUESS_PATIENCE * verdict.pending):
                 return verdict, sight
-            if (feedback := Find.Feedback(error=verdict.error, message=verdict.message)) != told:
+            feedback = Find.Feedback(error=verdict.error, message=verdict.message)
+            if feedback != told:
                 goal.publish_feedback(told := feedback)
+            resume = time.monotonic() + GUESS_AGAIN * verdict.guess
             await self._next_change()
+            while time.monotonic() < resume:
+                await self._next_change()
 
     async def _taught(self, goal: Any) -> list[str] | None:
         """The memory's categories, or None if the recognition node does not tell."""
-        if not self._categories.service_is_ready():
+        listed = await self._call(self._categories, ListCategories.Request(), goal)
+        return list(listed.names) if listed and listed.success else None
+
+    async def _call(self, client: Any, request: Any, goal: Any) -> Any:
+        """The response, or None if none comes."""
+        if not client.service_is_ready():
             return None
-        asked, deadline = self._categories.call_async(ListCategories.Request()), time.monotonic() + GIVE_UP
+        asked, deadline = client.call_async(request), time.monotonic() + GIVE_UP
         asked.add_done_callback(lambda _: self.wake())
         while not asked.done():
             if goal.is_cancel_requested or time.monotonic() > deadline:
-                self._categories.remove_pending_request(asked)
+                client.remove_pending_request(asked)
                 return None
             await self._next_change()
-        return list(asked.result().names) if asked.result().success else None
+        return asked.result()
 
     async def _next_change(self) -> None:
         if self._ticks.is_canceled():
@@ -149,12 +168,28 @@ def _verdict(name: str, sight: Sight, recognition_problem: str) -> Verdict:
     return Verdict(Result.NOT_IN_VIEW, f"'{name}' is not in view; {sight.problem or others}")
 
 
+def _guess(words: str, matched: Any, sight: Sight, recognition_problem: str) -> Verdict:
+    """From `match_words`' response, which may also hold other cameras' objects."""
+    if sight.percept is None or recognition_problem:
+        return replace(_verdict(words, sight, recognition_problem), guess=True)
+    by_id = {obj.id: obj for obj in sight.objects}
+    if found := [by_id[object_id] for object_id in matched.ids if object_id in by_id]:
+        message = f"a guess, since '{words}' was never taught: objects that look like it: {len(found)}"
+        return Verdict(Result.NONE, message, found, guess=True, pending=matched.pending)
+    if matched.pending:
+        message = f"'{words}' was never taught, and the word model has not looked at every object yet"
+        return Verdict(Result.NO_RECOGNITION, message, guess=True, pending=True)
+    message = f"nothing like '{words}' here, and it was never taught; objects in view: {len(by_id)}"
+    return Verdict(Result.NOTHING_LIKE_THAT, message, guess=True)
+
+
 def _result(verdict: Verdict, sight: Sight) -> Any:
     stood_on = {obj.surface for obj in verdict.objects}
     return Result(
         success=verdict.error == Result.NONE,
         message=verdict.message,
         error=verdict.error,
+        guess=verdict.guess and bool(verdict.objects),
         header=sight.header,
         objects=[table_object(obj) for obj in verdict.objects],
         clouds=[_cloud(obj, sight) for obj in verdict.objects],

@@ -15,6 +15,7 @@ from ortho_recognition.recognition.memory.lesson import Lesson
 from ortho_recognition.recognition.memory.memory import Memory
 from ortho_recognition.recognition.operations import FIELDS, OPERATIONS, Operation, Workbench
 from ortho_recognition.recognition.views.thumbnails import thumbnail, view_strip
+from ortho_recognition.recognition.words.questions import Question
 from ortho_recognition.ros.client import SERVICES
 from ortho_recognition.ros.conversions import as_bytes
 from ortho_recognition.ros.services import offer
@@ -54,6 +55,8 @@ def _as_field(memory: Memory, value: object) -> object:
             return msg.Lesson(**known, picture=_png(thumbnail(cloud)) if cloud else [])
         case Change():
             return msg.Change(**value._asdict())
+        case Question():
+            return msg.Question(**value.fields())
         case Finding():
             lessons, others = (
                 _as_field(memory, side[:PICTURES_IN_A_FINDING]) for side in (value.lessons, value.others)

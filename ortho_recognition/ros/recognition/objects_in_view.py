@@ -1,5 +1,6 @@
 """The objects that perception nodes show, and the services that name them."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ from ortho_recognition.core.answer import Answer
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
+from ortho_recognition.recognition.operations import Reply
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.recognition.sightings import Sightings
 from ortho_recognition.recognition.views.thumbnails import view_strip
 from ortho_recognition.recognition.watched_objects import WatchedObjects
+from ortho_recognition.recognition.words.guesser import Guesser, Guesses
+from ortho_recognition.recognition.words.questions import Question, in_order
 from ortho_recognition.ros.conversions import fill_answer, image_message, new_view
 from ortho_recognition.ros.services import offer
 
@@ -22,13 +26,15 @@ MAX_OBJECTS_PER_REQUEST = 256
 
 
 class ObjectsInView:
-    """Offers `recognize` and `ask`, and gives the services that teach an object's views."""
+    """Offers `recognize`, `ask` and `match_words`, and gives the services that teach an object's views."""
 
     def __init__(self, node: Node, recognizer: Recognizer) -> None:
         self._node, self._recognizer = node, recognizer
         self._watched, self._sightings = WatchedObjects(recognizer), Sightings()
+        self._guesser = Guesser(recognizer.settings)
         self._views = node.create_publisher(Image, "views", 1)
         offer(node, srv.Ask, "ask", self._ask)
+        offer(node, srv.MatchWords, "match_words", self._match_words)
         offer(node, srv.Recognize, "recognize", self._recognize)
 
     def views(self, object_id: int) -> tuple[int, list[ObjectCloud], Array]:
@@ -40,8 +46,41 @@ class ObjectsInView:
         object_id = self.views(object_id)[0]
         return self._watched.answers([object_id])[object_id]
 
+    def questions(self) -> Reply:
+        """The reply of `suggest`."""
+        views = self._teachable()
+        questions, guesses = self._questions(views, self._watched.answers(views))
+        return {"questions": questions, **guesses.state()}
+
+    def _teachable(self) -> dict[int, list[ObjectCloud]]:
+        views = {}
+        for object_id in sorted(self._sightings.in_view()):
+            with suppress(InputError):  # it has too few points
+                views[object_id] = self._watched.views(object_id)[0]
+        return views
+
+    def _questions(
+        self, views: dict[int, list[ObjectCloud]], answers: dict[int, Answer]
+    ) -> tuple[list[Question], Guesses]:
+        asked = [
+            Question(i, answer, len(views[i][-1].points), []) for i, answer in answers.items() if not answer.is_sure
+        ]
+        if not asked:
+            return [], Guesses({})
+        doubted = {question.id: views[question.id] for question in in_order(asked)}
+        guesses = self._guesser.suggest(doubted, self._recognizer.categories, self._recognizer.rejected_names)
+        return in_order([each._replace(suggestions=guesses.names.get(each.id, [])) for each in asked]), guesses
+
     def _ask(self, request: Any, response: Any) -> None:
-        fill_answer(response, self.answer(request.object_id))
+        object_id, views, _ = self.views(request.object_id)
+        fill_answer(response, answer := self.answer(object_id))
+        questions, guesses = self._questions({object_id: views}, {object_id: answer})
+        for name, value in (guesses.state() | (questions[0].guessed() if questions else {})).items():
+            setattr(response, name, value)
+
+    def _match_words(self, request: Any, response: Any) -> None:
+        matches, response.pending = self._guesser.match(request.words, self._teachable())
+        response.ids, response.scores = [object_id for object_id, _ in matches], [score for _, score in matches]
 
     def _recognize(self, request: Any, response: Any) -> None:
         if max(len(request.objects), len(request.in_view)) > MAX_OBJECTS_PER_REQUEST:

@@ -7,7 +7,7 @@ from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.io.files.photo_upload import uploaded_photo
 from ortho_recognition.recognition.memory.memory import Memory
-from ortho_recognition.recognition.operations import Shown
+from ortho_recognition.recognition.operations import Reply, Shown
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.ros.recognition.objects_in_view import ObjectsInView
 
@@ -40,6 +40,9 @@ class NodeBench:
         if len(self._kept) > KEPT_OBJECTS:
             del self._kept[next(iter(self._kept))]
         return shown
+
+    def questions(self) -> Reply:
+        return self._in_view.questions()
 
     def photo(self, image: bytes) -> ObjectCloud:
         return uploaded_photo(image)

@@ -2,6 +2,7 @@
 
 import { acting, byId, element, percent, setText, showList } from "./elements.js";
 import { bounds, gap, middle, objectAt, placeLabels } from "./geometry.js";
+import { questionAbout } from "./questions.js";
 import { call } from "./robot.js";
 import { say } from "./status.js";
 
@@ -21,10 +22,15 @@ function stateOf(object, isAsked) {
   return !object.category ? "unknown" : object.confidence < SURE ? "doubtful" : "named";
 }
 
+function guessAt({ id }) {
+  const name = questionAbout(id)?.suggestions[0];
+  return name && `guess: ${name}`;
+}
+
 function describe(object, isAsked) {
   if (object.problem) return "too little depth";
   if (!isAsked) return "no answer";
-  if (!object.category) return "what is this?";
+  if (!object.category) return guessAt(object) ?? "what is this?";
   return `${object.category}${object.confidence < SURE ? "?" : ""} ${percent(object.confidence)}`;
 }
 
@@ -79,7 +85,7 @@ export function showCamera(news, selectedId, onPick) {
   });
   showList(byId("labels"), outlines, idOf, () => element("span"), (span, { object }) => {
     span.className = classes(object);
-    setText(span, object.category && news.recognition ? describe(object, true) : "?");
+    setText(span, object.category && news.recognition ? describe(object, true) : (news.recognition && guessAt(object)) || "?");
   });
   showLabels(outlines, selectedId);
   const button = ({ object }) => element("button", { onclick: () => onPick(object.id) });

@@ -4,10 +4,13 @@ import { showCamera } from "./camera.js";
 import { byId, setText } from "./elements.js";
 import "./findings.js";
 import { refreshGallery } from "./gallery.js";
+import { renewGuesses } from "./guesses.js";
 import { refreshHistory } from "./history.js";
 import { lookAtSelected, select, selectedId } from "./panel.js";
 import "./photos.js";
+import { refreshQuestions } from "./questions.js";
 import { listen } from "./robot.js";
+import "./round.js";
 import { sentence } from "./status.js";
 
 let news = null;
@@ -22,6 +25,7 @@ function refresh() {
   lookAtSelected();
   refreshHistory();
   refreshGallery();
+  refreshQuestions().then(renewGuesses);
 }
 
 document.addEventListener("memorychange", refresh);

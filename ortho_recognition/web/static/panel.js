@@ -67,7 +67,7 @@ export async function lookAtSelected(isRoutine = false) {
   if (isFirst || !isRoutine || !document.querySelector("#scores:hover, #nearest:hover")) showEvidence();
 }
 
-export function select(id) {
+export function select(id, focused = "name") {
   if (id !== selectedId) {
     [selectedId, seen] = [id, null];
     setText(byId("selected"), `Object ${id}`);
@@ -75,7 +75,8 @@ export function select(id) {
     for (const list of ["picks", "scores", "nearest"]) byId(list).replaceChildren();
   }
   byId("details").hidden = false;
-  byId("name").focus();
+  byId(focused).focus();
+  document.dispatchEvent(new Event("selection"));
   lookAtSelected();
 }
 
@@ -95,20 +96,29 @@ function offerToKeepBoth(lesson, change_id) {
   });
 }
 
-// The field is emptied at once, for the next object's name, and gets its text back if the lesson is refused.
-acting(byId("teach"), async () => {
-  const field = byId("name");
-  const [lesson, name] = [{ object_id: selectedId, category: field.value }, field.value.trim().toLowerCase()];
-  field.focus({ preventScroll: true });
-  if (!name) return say("type or pick a name first", "refused");
-  field.value = "";
+// Resolves to whether the robot took the lesson.
+export async function teachSelected(category) {
+  const [lesson, name] = [{ object_id: selectedId, category }, category.trim().toLowerCase()];
   byId("keep-both").hidden = true;
   const { categories = [], scores } = seen ?? (await call("inspect", { object_id: selectedId }));
   const isContested = categories.some((other, rank) => other !== name && scores[rank] >= CONTENDER);
   const done = await change(isContested ? "correct" : "teach", lesson, `Teaching '${name}'`);
-  if (!done) return (field.value ||= lesson.category);
+  if (!done) return false;
   const isFirstLesson = !taughtIds.has(lesson.object_id);
   if (isFirstLesson && isContested && done.message.includes("and retracted")) offerToKeepBoth(lesson, done.change_id);
   taughtIds.add(lesson.object_id);
   recentNames.unshift(name);
+  // A round waits while there is a retraction to decide on.
+  if (byId("keep-both").hidden) document.dispatchEvent(new CustomEvent("taught", { detail: lesson.object_id }));
+  return true;
+}
+
+// The field is emptied at once, for the next object's name, and gets its text back if the lesson is refused.
+acting(byId("teach"), async () => {
+  const field = byId("name");
+  const typed = field.value;
+  field.focus({ preventScroll: true });
+  if (!typed.trim()) return say("type or pick a name first", "refused");
+  field.value = "";
+  if (!(await teachSelected(typed))) field.value ||= typed;
 });

@@ -1,0 +1,1 @@
+"""Everyday names for objects that nobody taught, and objects for free words."""
