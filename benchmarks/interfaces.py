@@ -1,36 +1,51 @@
-"""Time each feature through each interface, on a small and a large input. Prints the table of docs/speed.md."""
+"""Time each feature through each interface, on a small and a large input. Prints the table of docs/speed.md.
 
+With `--small`, only the small input is timed.
+"""
+
+import base64
 import itertools
 import json
 import shutil
+import statistics
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
+import bench
 import trimesh
-from bench import figure, milliseconds, print_table, scratch_folder
+from bench import figure, print_table, scratch_folder
 from browsing import chromium, click, request
 from helpers import body, eventually, ortho_json
+from moveit_msgs.msg import CollisionObject
 from recordings import camera_entries, write_bag, write_depth_folder
 from running import ids_in_view, system
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2DArray
 
-from ortho_recognition import Pipeline, Recognizer, Segmenter
+from ortho_recognition import Photo, Pipeline, Recognizer, Segmenter
+from ortho_recognition.core.transforms import seconds
 from ortho_recognition.datasets.importing import import_lessons
 from ortho_recognition.datasets.settings import DatasetSettings
 from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
 from ortho_recognition.io.files.pcd import write_pcd
+from ortho_recognition.io.messages.images import encode_image
 from ortho_recognition.io.recordings.playback import recorded_frames
 from ortho_recognition.io.recordings.recording import open_recording
+from ortho_recognition.msg import ObjectArray
 from ortho_recognition.recognition.memory.memory import Memory
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.conversions import cloud_message
 from ortho_recognition.simulation.scenes import sweep
 
 INTERFACES = ("Library", "Command line", "ROS", "Web")
-NAME = "category 1"
+NAME, WANTED = "category 1", "wanted"
+LONG = 700  # milliseconds; what takes longer varies little, and is timed once
+SETTLE = 0.12  # seconds in which the nodes score the objects again after a change
 SOURCES = {
     "Detect in a bag of 30 frames": "bag",
     "Detect in a folder of 30 frames": "frames",
@@ -58,9 +73,20 @@ class Size:
 SIZES = (Size(5, (640, 480), 10, 0), Size(20, (1280, 720), 200, 4))
 
 
-def make_inputs(folder, size):
-    rgbd_images = sweep(size.objects, 30, 4242, *size.resolution)
+def milliseconds(work, repeats=5, afterwards=lambda: None):
+    times = [bench.milliseconds(work, 1, afterwards)]
+    while len(times) < repeats and min(times) < LONG:
+        times.append(bench.milliseconds(work, 1, afterwards))
+    return statistics.median(times)
+
+
+def make_memory(folder, size):
     fill_memory(folder / "memory", size.categories, example_maker(size.categories), ModelSettings())
+
+
+def make_files(folder, size):
+    rgbd_images = sweep(size.objects, 30, 4242, *size.resolution)
+    (folder / "photo.jpg").write_bytes(encode_image(rgbd_images[0].colors, ".jpg"))
     write_bag(folder / "bag", camera_entries(rgbd_images, 30))
     write_depth_folder(folder / "frames", rgbd_images)
     frame = rgbd_images[0].frame()
@@ -83,16 +109,24 @@ def through_the_library(folder, rgbd_images):
             for recorded in recorded_frames(open_recording(folder / source), 0, pipeline.perceiver):
                 pipeline.process(recorded.frame)
 
+        detect("frame.pcd")  # loads the compiled loops
         for feature, source in SOURCES.items():
             yield feature, milliseconds(partial(detect, source), 3)
         pipeline, frames = Pipeline(recognizer), itertools.cycle(rgbd_images + rgbd_images[::-1])
         yield "Objects in view", milliseconds(lambda: pipeline.process(next(frames).frame()), 60)
-        cloud = Segmenter().segment(rgbd_images[0].frame()).objects[0]
+        pipeline.teach(pipeline.percept.tracks[0].id, WANTED)
+        assert pipeline.find(WANTED)
+        yield "Find", milliseconds(lambda: pipeline.find(WANTED))
+        recognizer.undo()
+        scenes = [Segmenter().segment(rgbd.frame()) for rgbd in rgbd_images[:5]]
+        cloud = scenes[0].objects[0]
+        yield "Label image", milliseconds(lambda: scenes.pop().labels)
         yield "Recognise a cloud", milliseconds(lambda: recognizer.ask(cloud))
         yield "List categories", milliseconds(recognizer.categories)
         yield "List lessons", milliseconds(lambda: recognizer.memory.lessons(NAME))
         for feature, change in {
             "Teach": lambda: recognizer.teach(cloud, NAME),
+            "Teach from a photo": lambda: recognizer.teach(Photo(rgbd_images[0].colors), NAME),
             "Correct": lambda: recognizer.correct(cloud, NAME),
             "Reject": lambda: recognizer.reject(cloud, NAME),
             "Forget": lambda: recognizer.forget(NAME),
@@ -133,6 +167,24 @@ def through_commands_on_files(folder):
     yield "Restore", milliseconds(command("memory", "restore", folder / "copy.sqlite"), 1)
 
 
+def delay(client, kind, topic):
+    """Median milliseconds from a frame's stamp to the message that it leads to."""
+    delays = []
+    subscription = client.node.create_subscription(
+        kind, topic, lambda message: delays.append(time.time() - seconds(message.header.stamp)), 2
+    )
+    eventually(lambda: len(delays) > 7)
+    client.node.destroy_subscription(subscription)
+    return 1000 * statistics.median(delays[1:])
+
+
+def fill_a_planning_scene(client, count):
+    added = set()
+    subscription = client.node.create_subscription(CollisionObject, "collision_object", lambda m: added.add(m.id), 10)
+    eventually(lambda: len(added) >= count, pause=0.002)
+    client.node.destroy_subscription(subscription)
+
+
 def through_running_nodes(folder, rgbd_images):
     start = time.perf_counter()
     with system(shutil.copy(folder / "memory", folder / "live")) as (run, client, camera):
@@ -143,10 +195,30 @@ def through_running_nodes(folder, rgbd_images):
         cloud = cloud_message(Segmenter().segment(rgbd_images[0].frame()).objects[0])
 
         def post(service, **fields):
-            assert (
-                request(url, "POST", f"/api/{service}", json.dumps(fields), Content_Type="application/json")[0] == 200
-            )
+            text = json.dumps(fields, default=lambda data: base64.b64encode(data).decode())
+            assert request(url, "POST", f"/api/{service}", text, Content_Type="application/json")[0] == 200
 
+        for feature, kind, topic in (
+            ("Objects in view", ObjectArray, "objects"),
+            ("Label image", Image, "labels"),
+            ("Label image of the depth", Image, "depth_labels"),
+            ("2D detections", Detection2DArray, "detections_2d"),
+        ):
+            yield "ROS", feature, delay(client, kind, topic)
+        count = len((latest := client.objects()).objects) + len(latest.surfaces)
+        filling = milliseconds(partial(fill_a_planning_scene, client, count), 3, partial(time.sleep, 0.25))
+        yield "ROS", "Fill a planning scene", filling
+
+        def find():
+            assert client.find(WANTED, 10).success
+
+        client.call("teach", object_id=seen, category=WANTED)
+        find()
+        yield "ROS", "Find", milliseconds(find, 41, partial(time.sleep, 0.03))
+        yield "Command line", "Find", milliseconds(partial(run.say, "find", WANTED), 3)
+        client.call("undo")
+
+        photo = folder / "photo.jpg"
         lesson = {"object_id": seen, "category": NAME}
         for feature, service, fields, changes, command in (
             ("Ask", "ask", {"object_id": seen}, False, "ask"),
@@ -155,6 +227,7 @@ def through_running_nodes(folder, rgbd_images):
             ("List categories", "list_categories", {}, False, "categories"),
             ("List lessons", "list_lessons", {"category": NAME, "skip": 0}, False, None),
             ("Teach", "teach", lesson, True, "teach"),
+            ("Teach from a photo", "teach_photo", {"image": photo.read_bytes(), "category": NAME}, True, "teach-photo"),
             ("Correct", "correct", lesson, True, "correct"),
             ("Reject", "reject", lesson, True, "reject"),
             ("History", "history", {}, False, "history"),
@@ -166,17 +239,18 @@ def through_running_nodes(folder, rgbd_images):
             def settle(changes=changes):
                 if changes:
                     client.call("undo")
-                time.sleep(0.4)
+                    time.sleep(SETTLE)
 
             yield "ROS", feature, milliseconds(partial(client.call, service, **fields), 5, settle)
             if service not in ("ask", "recognize"):
                 yield "Web", feature, milliseconds(partial(post, service, **fields), 5, settle)
             if command:
-                yield "Command line", feature, milliseconds(partial(run.say, command, *fields.values()), 3, settle)
+                words = [photo if isinstance(value, bytes) else value for value in fields.values()]
+                yield "Command line", feature, milliseconds(partial(run.say, command, *words), 3, settle)
 
         def forget():
             client.call("forget", category=NAME)
-            time.sleep(0.4)
+            time.sleep(SETTLE)
 
         forget()
         for interface, undo in (("ROS", partial(client.call, "undo")), ("Web", partial(post, "undo"))):
@@ -192,25 +266,33 @@ def through_running_nodes(folder, rgbd_images):
             browser.get(url)
             click(browser, f'button[data-id="{seen}"]')
             yield "Web", "Start", 1000 * (time.perf_counter() - opened)
-            clicks = [time.sleep(1) or browser.execute_async_script(CLICK_TO_LABEL, f"name {n}") for n in range(7)]
-            yield "Web", "From a click to the new label", sorted(clicks)[3]
+            clicks = [time.sleep(0.5) or browser.execute_async_script(CLICK_TO_LABEL, f"name {n}") for n in range(5)]
+            yield "Web", "From a click to the new label", statistics.median(clicks)
 
 
 def main():
     cells = defaultdict(lambda: defaultdict(list))
     with scratch_folder() as scratch:
-        for number, size in enumerate(SIZES):
-            (folder := scratch / str(number)).mkdir()
-            rgbd_images = make_inputs(folder, size)
+        sizes, start = SIZES[: 1 if "--small" in sys.argv else None], time.monotonic()
+        folders = [scratch / str(number) for number in range(len(sizes))]
+        for folder in folders:
+            folder.mkdir()
+        # Side by side, and all before anything is timed.
+        with ProcessPoolExecutor(2) as workers:
+            memories = workers.map(make_memory, folders, sizes)
+            images = list(workers.map(make_files, folders, sizes))
+            list(memories)
+        for number, (folder, rgbd_images) in enumerate(zip(folders, images, strict=True)):
             for interface, feature, value in itertools.chain(
                 (("Library", *timed) for timed in through_the_library(folder, rgbd_images)),
                 (("Command line", *timed) for timed in through_commands_on_files(folder)),
                 through_running_nodes(folder, rgbd_images),
             ):
-                print(number, interface, feature, figure(value), file=sys.stderr)
+                print(f"{time.monotonic() - start:.0f} s:", number, interface, feature, figure(value), file=sys.stderr)
                 cells[feature][interface].append(figure(value))
     rows = [[feature, *(" / ".join(row[name]) for name in INTERFACES)] for feature, row in cells.items()]
     print_table(["Feature", *INTERFACES], rows)
 
 
-main()
+if __name__ == "__main__":
+    main()
