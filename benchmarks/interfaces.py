@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import bench
+import numpy as np
 import trimesh
 from bench import figure, print_table, scratch_folder
 from browsing import chromium, click, request
@@ -31,20 +32,19 @@ from ortho_recognition import Photo, Pipeline, Recognizer, Segmenter
 from ortho_recognition.core.transforms import seconds
 from ortho_recognition.datasets.importing import import_lessons
 from ortho_recognition.datasets.settings import DatasetSettings
-from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
+from ortho_recognition.evaluation.memory_speed import LESSONS_EACH, example_maker
 from ortho_recognition.io.files.pcd import write_pcd
 from ortho_recognition.io.messages.images import encode_image
 from ortho_recognition.io.recordings.playback import recorded_frames
 from ortho_recognition.io.recordings.recording import open_recording
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.recognition.memory.memory import Memory
-from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.conversions import cloud_message
 from ortho_recognition.simulation.scenes import sweep
 
 INTERFACES = ("Library", "Command line", "ROS", "Web")
 NAME, WANTED = "category 1", "wanted"
-LONG = 700  # milliseconds; what takes longer varies little, and is timed once
+LONG = 300  # milliseconds; what takes longer varies little, and is timed once
 SETTLE = 0.12  # seconds in which the nodes score the objects again after a change
 SOURCES = {
     "Detect in a bag of 30 frames": "bag",
@@ -68,9 +68,10 @@ class Size:
     resolution: tuple[int, int]
     categories: int
     mesh_subdivisions: int
+    checks_everywhere: bool  # a large check takes a minute through any interface, so only the library's is timed
 
 
-SIZES = (Size(5, (640, 480), 10, 0), Size(20, (1280, 720), 200, 4))
+SIZES = (Size(5, (640, 480), 10, 0, True), Size(20, (1280, 720), 200, 4, False))
 
 
 def milliseconds(work, repeats=5, afterwards=lambda: None):
@@ -81,7 +82,13 @@ def milliseconds(work, repeats=5, afterwards=lambda: None):
 
 
 def make_memory(folder, size):
-    fill_memory(folder / "memory", size.categories, example_maker(size.categories), ModelSettings())
+    """Encoding every lesson would take minutes, so a category's features are blends of those of its first two."""
+    example, rng = example_maker(size.categories), np.random.default_rng(0)
+    with Recognizer(folder / "memory") as recognizer:
+        for category in range(size.categories):
+            clouds, shares = [example(category) for _ in range(LESSONS_EACH)], rng.dirichlet((1, 1), LESSONS_EACH)
+            features = shares.astype(np.float32) @ recognizer.encode(clouds[:2])
+            recognizer.teach(clouds, f"category {category}", features)
 
 
 def make_files(folder, size):
@@ -145,7 +152,7 @@ def through_the_library(folder, rgbd_images):
             yield "Merge or export", milliseconds(lambda: other.merge(recognizer.memory), 1)
 
 
-def through_commands_on_files(folder):
+def through_commands_on_files(folder, size):
     def command(*arguments):
         return partial(ortho_json, *arguments, "--memory", folder / "memory")
 
@@ -162,7 +169,8 @@ def through_commands_on_files(folder):
     command("memory", "remove", 1)()
     yield "Undo", milliseconds(command("memory", "undo"), 1)
     yield "Redo", milliseconds(command("memory", "redo"), 1, command("memory", "undo"))
-    yield "Check", milliseconds(command("memory", "check"), 1)
+    if size.checks_everywhere:
+        yield "Check", milliseconds(command("memory", "check"), 1)
     yield "Merge or export", milliseconds(command("memory", "export", folder / "copy.sqlite"), 1)
     yield "Restore", milliseconds(command("memory", "restore", folder / "copy.sqlite"), 1)
 
@@ -185,7 +193,7 @@ def fill_a_planning_scene(client, count):
     client.node.destroy_subscription(subscription)
 
 
-def through_running_nodes(folder, rgbd_images):
+def through_running_nodes(folder, size, rgbd_images):
     start = time.perf_counter()
     with system(shutil.copy(folder / "memory", folder / "live")) as (run, client, camera):
         eventually(lambda: run.log.count("ready") == 3, pause=0.01)
@@ -258,7 +266,8 @@ def through_running_nodes(folder, rgbd_images):
         client.call("undo")
         for interface, call in (("ROS", client.call), ("Web", post)):
             yield interface, "Redo", milliseconds(partial(call, "redo"), 5, partial(client.call, "undo"))
-            yield interface, "Check", milliseconds(partial(call, "check"), 1)
+            if size.checks_everywhere:
+                yield interface, "Check", milliseconds(partial(call, "check"), 1)
         yield "Command line", "Objects in view", milliseconds(partial(run.say, "objects"), 3)
         yield "Command line", "Doctor", milliseconds(partial(run.say, "doctor"), 3)
         with chromium() as browser:
@@ -282,11 +291,11 @@ def main():
             memories = workers.map(make_memory, folders, sizes)
             images = list(workers.map(make_files, folders, sizes))
             list(memories)
-        for number, (folder, rgbd_images) in enumerate(zip(folders, images, strict=True)):
+        for number, (folder, size, rgbd_images) in enumerate(zip(folders, sizes, images, strict=True)):
             for interface, feature, value in itertools.chain(
                 (("Library", *timed) for timed in through_the_library(folder, rgbd_images)),
-                (("Command line", *timed) for timed in through_commands_on_files(folder)),
-                through_running_nodes(folder, rgbd_images),
+                (("Command line", *timed) for timed in through_commands_on_files(folder, size)),
+                through_running_nodes(folder, size, rgbd_images),
             ):
                 print(f"{time.monotonic() - start:.0f} s:", number, interface, feature, figure(value), file=sys.stderr)
                 cells[feature][interface].append(figure(value))
