@@ -3,23 +3,18 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.box import Box
 from ortho_recognition.core.cloud import MIN_POINTS, TOO_FEW_POINTS, ObjectCloud
 from ortho_recognition.perception.frame import Frame
-from ortho_recognition.perception.objects.foreground import largest_step
 from ortho_recognition.perception.objects.signature import Signature
-from ortho_recognition.perception.reprojection import project
+from ortho_recognition.perception.point_labels import NO_PLANE, nearest_labels, snap_skirt
 from ortho_recognition.perception.surfaces.blind_spots import count_blind_spots
 from ortho_recognition.perception.surfaces.outlines import Surface
-from ortho_recognition.perception.surfaces.planes import depth_noise
-from ortho_recognition.runtime.compiled import compiled
 
 FARTHEST_TABLE = 5.0  # metres
-NO_PLANE = np.array([0.0, 0.0, 0.0, np.inf])  # every point is above it
 
 
 @dataclass(frozen=True)
@@ -94,14 +89,14 @@ class Scene:
             NO_PLANE if each.surface is None or self.from_labels else self.surfaces[each.surface].from_optical[2]
             for each in self.segments
         ]
-        nearby = cv2.dilate(cell_labels.astype(np.uint16), np.ones((1, 1) if self.from_labels else (3, 3)))
-        points = np.ascontiguousarray(frame.points.reshape(-1, 3))
-        labels = _nearest_labels(points, frame.grid, cell_labels, nearby, frame.to_sensor, frame.K, np.array(planes))
-        labels = labels.reshape(frame.points.shape[:-1])
+        labels = nearest_labels(frame, cell_labels, np.array(planes), spread=not self.from_labels)
+        has_picture = frame.image is not None and frame.image.shape[:2] == labels.shape
         for label, segment in enumerate(self.segments, 1):
             if segment.box.estimated:
                 labels[labels == label] = 0
                 labels[frame.covered_by(segment.cells) & (labels == 0)] = label
+            elif has_picture and planes[label] is not NO_PLANE:
+                snap_skirt(labels, label, segment.cells, planes[label], frame)
         return labels
 
     @property
@@ -120,6 +115,10 @@ class Scene:
         """Why objects may be missing, or nothing."""
         if self.table is None:
             return ""
+        if not len(self.table.blocks):
+            return (
+                "the surface returns no depth: its level is inferred from what stands on it, and flat things are missed"
+            )
         found = [each.cells for each in self.segments if each.box.estimated]
         spots = count_blind_spots(self.frame, self.table, found)
         return self._too_far() or (f"blind spots on the table ({spots}) have {TOO_FEW_POINTS}" if spots else "")
@@ -129,34 +128,3 @@ class Scene:
         if self.segments or not depths.any() or (typical := np.median(depths[depths > 0])) < FARTHEST_TABLE:
             return ""
         return f"the typical point is {typical:.0f} m away, too far to make out objects: check metres_per_unit"
-
-
-@compiled
-def _nearest_labels(
-    points: Array, grid: Array, cell_labels: Array, nearby: Array, to_sensor: Array, K: Array, planes: Array
-) -> Array:
-    height, width = cell_labels.shape
-    labels = np.zeros(len(points), np.int32)
-    for i in range(len(points)):
-        x, y, z, u, v = project(points[i], to_sensor, K)
-        if not (-0.5 <= u < width + 0.5 and -0.5 <= v < height + 0.5):
-            continue
-        row, column = min(int(v + 0.5), height - 1), min(int(u + 0.5), width - 1)
-        if not nearby[row, column]:
-            continue
-        # A cell that rises but is no object, such as a halo, keeps the points around it. One of the surface does not.
-        plane, raised = planes[nearby[row, column]], 1.5 * depth_noise(z)
-        nearest = (1.5 * largest_step(z, 1 / K[0, 0])) ** 2
-        for r in range(max(row - 2, 0), min(row + 3, height)):
-            for c in range(max(column - 2, 0), min(column + 3, width)):
-                squared = (grid[r, c, 0] - x) ** 2 + (grid[r, c, 1] - y) ** 2 + (grid[r, c, 2] - z) ** 2
-                if squared < nearest and (cell_labels[r, c] or raised < _height(plane, grid[r, c]) < np.inf):
-                    nearest, labels[i] = squared, cell_labels[r, c]
-        if labels[i] != cell_labels[row, column] and _height(plane, (x, y, z)) < 0.4 * raised:
-            labels[i] = 0
-    return labels
-
-
-@compiled
-def _height(plane: Array, point: Array | tuple[float, float, float]) -> float:
-    return float(plane[0] * point[0] + plane[1] * point[1] + plane[2] * point[2] + plane[3])

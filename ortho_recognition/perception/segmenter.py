@@ -114,7 +114,7 @@ class Segmenter:
         regions = split_rows(foreground, merge_patches(foreground, find_patches(foreground), self._model))
         objects = standing_regions(foreground, regions)
         segments = [_segment(frame, foreground, each, surface.pose) for each in objects]
-        if frame.image is None:
+        if frame.image is None or not len(surface.blocks):
             return segments
         segments = [replace(each, cells=completed(each, foreground, backdrop)) for each in segments]
         blobs = find_blobs(frame, surface, foreground, backdrop, [each.cells for each in segments], taken)

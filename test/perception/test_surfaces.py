@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import body, kinect, ortho_json, shoot
 
-from ortho_recognition import Segmenter
+from ortho_recognition import Frame, Segmenter
 from ortho_recognition.core.arrays import transformed
 from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.evaluation.segmentation import labelled_scenes
@@ -60,20 +60,59 @@ def test_the_floor_counts_when_nothing_else_does_or_on_request_and_legs_never(on
     assert len(scene.segments) == score.good_objects == expected
 
 
+@pytest.mark.parametrize("elevation", [12, 25, 40])
+def test_a_table_that_returns_no_depth_is_placed_by_the_feet_of_its_objects(elevation):
+    camera = kinect(distance=0.9, elevation=elevation)
+    rgbd = shoot([body("bottle", -0.2), body("carton", 0, 0.1), body("jar", 0.2)], camera)
+    heights = transformed(camera.pose, rgbd.frame().points)[..., 2]
+    black = replace(rgbd, depth=np.where((rgbd.labels == 0) & (np.abs(heights) < 0.015), np.float32(0), rgbd.depth))
+    scene = segment(black.frame())
+    assert len(scene.segments) == score_segmentation(scene.labels, rgbd.labels, black.depth > 0).good_objects == 3
+    for each in scene.segments:
+        assert transformed(camera.pose, each.box.centre)[2] - each.box.size[2] / 2 == pytest.approx(0, abs=0.015)
+    assert "inferred" in scene.warning
+
+
+@pytest.mark.parametrize("phase", [0, 1])
+def test_a_real_glossy_shelf_is_level_and_its_walls_are_not_taken_for_it(data, phase):
+    rgbd = DepthFolder(data / "cameras/shelf").rgbd("000000")
+    shifted = np.s_[phase:, phase:]
+    scene = segment(Frame.from_depth(rgbd.depth[shifted], rgbd.K, rgbd.colors[shifted]))
+    assert scene.table.up[1] < -0.99
+    assert score_segmentation(scene.labels, rgbd.labels[shifted], rgbd.depth[shifted] > 0).good_objects >= 2
+
+
+def test_colour_takes_the_blur_off_an_objects_foot():
+    bodies = [body("book", -0.1, color=(30, 60, 170)), body("banana", 0.15, color=(240, 220, 60))]
+    rgbd = shoot(bodies, replace(kinect(distance=0.7), sensor=with_stereo_noise))
+    scene = segment(rgbd.frame())
+    by_depth = replace(scene, frame=replace(scene.frame, image=None))
+    snapped, plain = (score_segmentation(each.labels, rgbd.labels, rgbd.depth > 0) for each in (scene, by_depth))
+    assert snapped.overlap_f > max(plain.overlap_f, 0.97)
+
+
 def test_shelves_tables_bins_and_flat_things(data):
     found = scores(data / "places", Segmenter(floor=True))
-    assert sum(each.good_objects for each in found) >= 46 and not any(each.phantoms for each in found)
+    assert sum(each.good_objects for each in found) == 47 and not any(each.phantoms for each in found)
 
 
 def test_real_cameras(data):
     found = scores(data / "cameras", Segmenter())
-    assert np.mean([each.overlap_f for each in found]) > 0.83 and sum(each.phantoms for each in found) <= 6
+    assert np.mean([each.overlap_f for each in found]) > 0.89 and sum(each.phantoms for each in found) <= 4
 
 
 def test_a_white_cloth_gives_no_phantoms_and_a_wall_is_no_table(data):
     assert len(segment(DepthFolder(data / "cameras/d435_opaque").rgbd("153").frame()).segments) == 3
     [desk] = segment(DepthFolder(data / "cameras/dark_desk").rgbd("001").frame()).surfaces
     assert desk.pose[1, 2] < -0.9
+
+
+@pytest.mark.parametrize("shape", [(720, 1280, 3), (-1, 3)])
+def test_holes_that_a_cloud_has_no_colour_for_are_no_objects(data, shape):
+    rgbd = DepthFolder(data / "cameras/d435_opaque").rgbd("153")
+    colors = rgbd.colors * (rgbd.depth > 0)[..., None]
+    found = segment(Frame.from_points(rgbd.frame().points.reshape(shape), colors.reshape(shape))).segments
+    assert len(found) >= 3 and not any(each.box.estimated for each in found)
 
 
 @pytest.mark.parametrize("sensor", [with_stereo_noise, with_time_of_flight_noise])

@@ -99,10 +99,13 @@ def find_blobs(
     owners = np.zeros(shows.shape, np.int16)
     for number, cells in enumerate(objects, 1):
         owners.ravel()[cells] = number
-    contrast = cv2.morphologyEx(cv2.extractChannel(frame.lab, 0), cv2.MORPH_GRADIENT, AROUND)
+    lightness = cv2.extractChannel(frame.lab, 0)
+    contrast = cv2.morphologyEx(lightness, cv2.MORPH_GRADIENT, AROUND)
     usual = contrast[::BLOCK, ::BLOCK][shows[::BLOCK, ::BLOCK] == _FLAT]
     sharp = contrast > max(SHARP, 3 * int(np.partition(usual, len(usual) // 2)[len(usual) // 2]) if len(usual) else 0)
-    free = (shows != _OFF) & (owners == 0)
+    # A cloud often has no colour where it has no point, and that black is no thing's.
+    unpainted = cv2.dilate(((lightness == 0) & (shows == _FAILING)).view(np.uint8), AROUND)
+    free = (shows != _OFF) & (owners == 0) & (unpainted == 0)
     marked = cv2.morphologyEx((free & (sharp | (backdrop.unlike > UNLIKE))).view(np.uint8), cv2.MORPH_CLOSE, _CLOSING)
     outlines = cv2.findContours(marked & free, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     large = sorted((each for each in outlines if cv2.contourArea(each) >= MIN_CELLS), key=cv2.contourArea)[-MAX_BLOBS:]

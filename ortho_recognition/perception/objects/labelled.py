@@ -13,12 +13,12 @@ from ortho_recognition.perception.objects.foreground import MAX_HOLE, OVERHANG, 
 from ortho_recognition.perception.objects.signature import hidden_share, signature_of
 from ortho_recognition.perception.reprojection import labels_on_grid
 from ortho_recognition.perception.scene import Segment
+from ortho_recognition.perception.surfaces.feet import CAMERA_UP
 from ortho_recognition.perception.surfaces.outlines import Surface
 from ortho_recognition.perception.surfaces.planes import depth_noise
 
 Labeller = Callable[[Frame], ArrayLike]
 
-CAMERA_UP = np.array([0.0, -1.0, 0.0])  # in the optical frame
 MIN_CELLS = 3
 DEEPEST = 1.5  # times its width in the image, that an object may go on in front of or behind its middle
 IN_FRONT = 0.02  # metres by which a neighbour must be nearer to hide something

@@ -15,7 +15,9 @@ from ortho_recognition.runtime.compiled import compiled
 
 MIN_CELLS = 12
 SPECK_CELLS = 40  # under this, something where the table ends is likelier to be noise than an object
-CRUMB_CELLS = 250
+CRUMB = 0.12  # of the cells of the body that it touches
+OWN_COLOR = 0.3  # share of a region's cells
+FRINGE = 0.6  # hidden edges a cell
 MIN_AREA = 4e-4  # square metres that face the camera
 MAX_OUTSIDE = 0.6  # share of a region that may overhang the table's outline by more than 2 cm
 MAX_ATTACHED = 0.25  # cells that run on into something else, per square root of the region's cells
@@ -50,15 +52,10 @@ def standing_regions(foreground: Foreground, regions: Array) -> list[Standing]:
     if not (regions >= 0).any():
         return []
     tally, rests_on, touches = _tally(foreground, regions)
-    cells, area, outside, attached, hidden, noise, lowest, highest, at_edge, at_border, unlike = tally.T[:_WEST]
-    foreign = (outside >= MAX_OUTSIDE * cells) | (attached >= MAX_ATTACHED * np.sqrt(cells))
-    foreign |= (at_edge > 0.8 * cells) & (at_border > 0.5 * np.sqrt(cells))
-    foreign |= (cells < SPECK_CELLS) & (at_edge > 0.3 * cells)
-    foreign |= _leaves_the_view(foreground, regions, touches)
-    # What has the surface's own colour needs more height to be told from a wave in the depth.
-    clear_of_noise = highest > np.where(unlike > 0.3 * cells, 0.002 + 1.5 * noise / cells, 0.006 + 3.5 * noise / cells)
-    plausible = (cells >= MIN_CELLS) & (area >= MIN_AREA) & clear_of_noise & ~foreign
-    grounded = lowest < ON_THE_TABLE + noise / cells
+    cells, area, hidden = tally[:, _CELLS], tally[:, _AREA], tally[:, _HIDDEN]
+    foreign = _belongs_elsewhere(tally) | _leaves_the_view(tally, foreground, regions, touches)
+    plausible = _is_substantial(tally, bool(foreground.colors.any())) & ~foreign & ~_is_a_fringe(tally, touches)
+    grounded = tally[:, _LOWEST] < ON_THE_TABLE + tally[:, _NOISE] / cells
     standing = plausible & grounded
     if not grounded.all():
         plausible &= ~_is_part_of_an_arm(
@@ -72,11 +69,32 @@ def standing_regions(foreground: Foreground, regions: Array) -> list[Standing]:
     if (standing & ~grounded).any():
         bases = np.where(grounded, 0.0, _supports(tally, standing, foreground, regions))
     largest_first = sorted(np.flatnonzero(standing), key=lambda region: -cells[region])
-    touched = (touches | touches.T)[:, ~standing & (cells >= SPECK_CELLS)].any(axis=1) | (attached > 0)
+    touched = (touches | touches.T)[:, ~standing & (cells >= SPECK_CELLS)].any(axis=1) | (tally[:, _ATTACHED] > 0)
     return [
         Standing(np.flatnonzero(regions == i), hidden_share(hidden[i], cells[i]), bool(touched[i]), bases[i])
         for i in largest_first
     ]
+
+
+def _belongs_elsewhere(tally: Array) -> Array:
+    """It lies off the surface or runs on into the room; or it is on the very edge with little else to speak for it."""
+    cells, at_edge, side = tally[:, _CELLS], tally[:, _AT_EDGE], np.sqrt(tally[:, _CELLS])
+    is_off = (tally[:, _OUTSIDE] >= MAX_OUTSIDE * cells) | (tally[:, _ATTACHED] >= MAX_ATTACHED * side)
+    is_doubtful = (tally[:, _AT_BORDER] > 0.5 * side) | (tally[:, _UNLIKE] < OWN_COLOR * cells)
+    return is_off | ((at_edge > 0.8 * cells) & is_doubtful) | ((at_edge > 0.3 * cells) & (cells < SPECK_CELLS))
+
+
+def _is_substantial(tally: Array, has_color: bool) -> Array:
+    """The more of a region has a colour of its own, the less height it needs to be told from a wave in the depth."""
+    cells, noise = tally[:, _CELLS], tally[:, _NOISE] / tally[:, _CELLS]
+    needed = np.where(tally[:, _UNLIKE] > OWN_COLOR * cells, 0.002 + 1.5 * noise, 0.006 + 3.5 * noise)
+    is_plain = (tally[:, _UNLIKE] > 0.9 * cells) & (tally[:, _UNLIKE] >= SPECK_CELLS) & has_color
+    return (cells >= MIN_CELLS) & (tally[:, _AREA] >= MIN_AREA) & ((tally[:, _HIGHEST] > needed) | is_plain)
+
+
+def _is_a_fringe(tally: Array, touches: Array) -> Array:
+    """A strip of a cell or two along something nearer is that thing's blurred outline."""
+    return (tally[:, _HIDDEN] > FRINGE * tally[:, _CELLS]) & touches.any(axis=0)
 
 
 def _supports(tally: Array, standing: Array, foreground: Foreground, regions: Array) -> Array:
@@ -99,7 +117,7 @@ def _is_under_the_camera(tally: Array, depths: Array) -> Array:
     return np.hypot(np.minimum(west, east).clip(max=0), np.minimum(south, north).clip(max=0)) < OVERHEAD * depths
 
 
-def _leaves_the_view(foreground: Foreground, regions: Array, touches: Array) -> Array:
+def _leaves_the_view(tally: Array, foreground: Foreground, regions: Array, touches: Array) -> Array:
     """Most of the robot's own body is out of view, so the image's border cuts it widely and down to the surface."""
     cut = np.flatnonzero((foreground.clipped == 2) & (regions >= 0))
     if not len(cut):
@@ -113,9 +131,10 @@ def _leaves_the_view(foreground: Foreground, regions: Array, touches: Array) -> 
         widest = WIDEST_CUT * (0.6 if is_mount else 1)
         if points[:, 2].min() < ON_THE_TABLE and np.hypot(*np.ptp(points[:, :2], axis=0)) > widest:
             leaves |= groups == group
-    sizes = np.bincount(regions[regions >= 0])
-    leaves |= ((touches | touches.T) & leaves).any(axis=1) & (sizes < CRUMB_CELLS)  # its crumbs
-    return leaves
+    sizes = tally[:, _CELLS]
+    is_crumb = ((touches | touches.T) & leaves & (sizes[:, None] < CRUMB * sizes)).any(axis=1)
+    stands_out = (tally[:, _UNLIKE] > OWN_COLOR * sizes) & (tally[:, _LOWEST] < ON_THE_TABLE) & (sizes >= SPECK_CELLS)
+    return leaves | (is_crumb & ~stands_out)
 
 
 def _is_part_of_a_tray(tally: Array, touches: Array, standing: Array) -> Array:

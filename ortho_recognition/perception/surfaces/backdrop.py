@@ -17,6 +17,7 @@ MEDIAN_SAMPLES = 300
 COMMON = 0.25  # share of a surface
 DEVIATIONS = 3.5  # by which a cell must rise over the surface
 LEAST_CLEARANCE = 0.7  # of `depth_noise`, since depth comes in steps that a small sample may not show
+UNSEEN_CLEARANCE = 1.5
 LEAST_SPREAD = (5.0, 2.0, 2.0)  # of 8-bit CIE Lab
 DEEPEST_SHADOW = 0.6  # share of the lightness that is left
 UNLIKE = 3.0  # deviations from which a colour is not the surface's
@@ -40,6 +41,9 @@ class Backdrop(NamedTuple):
 
 def measure_backdrop(frame: Frame, surface: Surface) -> Backdrop:
     shape = (frame.grid.shape[0] // BLOCK, frame.grid.shape[1] // BLOCK)
+    if not len(surface.blocks):
+        flat, unlike = np.zeros(shape, np.float32), np.full(frame.grid.shape[:2], np.inf, np.float32)
+        return Backdrop(flat, flat + UNSEEN_CLEARANCE, np.zeros((*shape, 3), np.float32), unlike)
     height, variance, nominal, lab = _samples(frame.grid, frame.lab, surface.from_optical[2].copy(), surface.blocks)
     # Thin things lie on the surface, and are among its blocks. A colour is the surface's own if it is a common one.
     bare = _of_typical_color(lab)

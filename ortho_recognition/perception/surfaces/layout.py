@@ -9,6 +9,7 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array, unit
 from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.surfaces.feet import surface_under_feet
 from ortho_recognition.perception.surfaces.levels import LEVEL_SURFACE, level_surfaces, past_glare
 from ortho_recognition.perception.surfaces.outlines import Surface, faces_of
 from ortho_recognition.perception.surfaces.planes import Blocks, coarsen, find_planes
@@ -74,7 +75,12 @@ def find_layout(frame: Frame, up: Array | None = None, workspace: Workspace | No
             ]
             highest_first = sorted(kept, key=lambda each: each.from_optical[2, 3] - each.rim)
             best = max(scores), Layout(highest_first, kept[int(np.argmax(scores))], occupied)
-    return best[1]
+    layout = best[1]
+    is_doubtful = layout.main is None or not layout.occupied or (up is None and -layout.main.up[1] < UPRIGHT_CAMERA)
+    if is_doubtful and (unseen := surface_under_feet(frame.grid, blocks, faces, up)) is not None:
+        unseen = replace(unseen, sensor_from_optical=frame.sensor_from_optical)
+        return Layout([unseen], unseen, [unseen])
+    return layout
 
 
 def _ways_up(faces: list[Surface], blocks: Blocks, given: Array | None) -> list[Array]:

@@ -24,7 +24,7 @@ class Surface:
     Attributes:
         from_optical: 4x4; takes optical points to the surface's frame, where z is the height over it.
         outline: Its convex outline in that frame, (N, 2) metres, anticlockwise.
-        blocks: Flat indices of the blocks that show it.
+        blocks: Flat indices of the blocks that show it; none if only the feet of its objects do.
         walls: (W, 4) optical-frame planes of the walls that it stands against.
         rim: Metres inside the outline that a container's own walls take up; 0 for an open surface.
     """
