@@ -7,26 +7,25 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from tqdm import tqdm
 
-from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.datasets.right_names import Naming, RightNames
 from ortho_recognition.datasets.scene_objects import MarkedFrame
 from ortho_recognition.evaluation.meters import Stopwatch
 from ortho_recognition.evaluation.result import Result
-from ortho_recognition.recognition.words.namer import Suggestions, has_picture
+from ortho_recognition.recognition.words.namer import Look, Suggestions, has_picture
 
 
 class ZeroShot(Protocol):
     """Something that names objects with no lessons, as `Namer` does."""
 
-    def look(self, cloud: ObjectCloud) -> Array: ...
+    def look(self, cloud: ObjectCloud) -> Look: ...
 
     def read(self, words: str) -> object: ...
 
-    def ranked(self, vector: Array) -> Suggestions: ...
+    def ranked(self, look: Look) -> Suggestions: ...
 
-    def fitting(self, words: str, vectors: Mapping[int, Array]) -> list[tuple[int, float]]: ...
+    def fitting(self, words: str, looks: Mapping[int, Look]) -> list[tuple[int, float]]: ...
 
 
 class _Named(NamedTuple):
@@ -86,24 +85,24 @@ def _answers(
         namer.read(wanted.words)
     for data, frame in tqdm(frames, stage, disable=None):
         clouds = frame.scene.objects
-        vectors = {i: watch(stage, namer.look, cloud) for i, cloud in enumerate(clouds) if has_picture(cloud)}
+        looks = {i: watch(stage, namer.look, cloud) for i, cloud in enumerate(clouds) if has_picture(cloud)}
         marked = [(right(view), clouds.index(view.cloud) if view.cloud else -1) for view in frame.views]
         for view, (naming, index) in zip(frame.views, marked, strict=True):
-            names = [name for name, _ in namer.ranked(vectors[index])] if index in vectors else None
+            names = [name for name, _ in namer.ranked(looks[index])] if index in looks else None
             named.append(_Named(data, view.instance, naming, names))
-        searches += _searches(data, asked, marked, namer, vectors)
+        searches += _searches(data, asked, marked, namer, looks)
     return named, searches
 
 
 def _searches(
-    data: str, asked: list[Naming], marked: list[tuple[Naming, int]], namer: ZeroShot, vectors: dict[int, Array]
+    data: str, asked: list[Naming], marked: list[tuple[Naming, int]], namer: ZeroShot, looks: dict[int, Look]
 ) -> Iterator[_Search]:
     """Words are absent from a frame if they share no right name with any of its objects. Unclear ones are not asked."""
     for wanted in asked:
         present = any(naming == wanted for naming, _ in marked)
         if present or not any(naming.names & wanted.names for naming, _ in marked):
-            fits = {index for naming, index in marked if wanted.words in naming.names and index in vectors}
-            best, score = next(iter(namer.fitting(wanted.words, vectors)), (-1, -np.inf))
+            fits = {index for naming, index in marked if wanted.words in naming.names and index in looks}
+            best, score = next(iter(namer.fitting(wanted.words, looks)), (-1, -np.inf))
             yield _Search(data, wanted.words, present, bool(fits), score, best in fits)
 
 

@@ -13,7 +13,7 @@ from transformers import SiglipConfig, SiglipModel, SiglipTokenizer
 
 from ortho_recognition.core.arrays import Array, unit
 from ortho_recognition.core.cloud import ObjectCloud
-from ortho_recognition.recognition.words.namer import SUGGESTIONS, Suggestions
+from ortho_recognition.recognition.words.namer import SUGGESTIONS, Look, Suggestions
 
 SIDE = 224
 
@@ -27,18 +27,18 @@ class PeerNamer:
         self._tokeniser, self._nouns = SiglipTokenizer(str(pieces)), nouns
         self.read = cache(self._read)
 
-    def look(self, cloud: ObjectCloud) -> Array:
+    def look(self, cloud: ObjectCloud) -> Look:
         assert cloud.crop is not None
         pixels = np.asarray(Image.fromarray(cloud.crop).resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float32)
         images = torch.from_numpy(pixels / 127.5 - 1).permute(2, 0, 1)[None]
-        return unit(self._model.vision_model(images).pooler_output[0].numpy())
+        return Look(unit(self._model.vision_model(images).pooler_output[0].numpy()), np.nan)
 
-    def ranked(self, vector: Array) -> Suggestions:
-        scores = [(noun, float(self.read(noun) @ vector)) for noun in self._nouns]
+    def ranked(self, look: Look) -> Suggestions:
+        scores = [(noun, float(self.read(noun) @ look.vector)) for noun in self._nouns]
         return sorted(scores, key=lambda item: -item[1])[:SUGGESTIONS]
 
-    def fitting(self, words: str, vectors: Mapping[int, Array]) -> list[tuple[int, float]]:
-        scores = [(key, float(self.read(words) @ vector)) for key, vector in vectors.items()]
+    def fitting(self, words: str, looks: Mapping[int, Look]) -> list[tuple[int, float]]:
+        scores = [(key, float(self.read(words) @ look.vector)) for key, look in looks.items()]
         return sorted(scores, key=lambda item: -item[1])
 
     def _read(self, words: str) -> Array:

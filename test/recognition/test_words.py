@@ -14,7 +14,7 @@ from ortho_recognition import Answer, ObjectCloud, OrthoError, Photo, Recognizer
 from ortho_recognition.core.category import category_key, category_name
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.recognition.words.guesser import Guesser
-from ortho_recognition.recognition.words.nouns import HOUSEHOLD, head_noun, phrases, read_nouns
+from ortho_recognition.recognition.words.nouns import HOUSEHOLD, head_noun, household_nouns, phrases, read_nouns
 from ortho_recognition.recognition.words.questions import Question, in_order
 from ortho_recognition.recognition.words.siglip import GRID, PATCH, framed
 
@@ -39,9 +39,9 @@ def test_suggestions_come_from_the_nouns_the_users_list_and_the_memory_and_store
     red_mug, banana, blue_mug = objects
     suggested = recognizer.suggest(banana)
     scores = [score for _, score in suggested]
-    assert names(suggested)[0] == "banana" and len(set(names(suggested))) == 3
+    assert names(suggested)[0] == "banana"
     assert scores == sorted(scores, reverse=True) and 0.5 < sum(scores) <= 1.0001
-    assert {"coffee mug", "mug"} <= set(names(recognizer.suggest(blue_mug)))
+    assert set(names(recognizer.suggest(blue_mug))) == {"coffee mug", "mug", "cup"}
     assert names(recognizer.suggest(Photo(banana.crop)))[0] == "banana"
     assert recognizer.suggest(ObjectCloud(banana.points)) == []
     assert not recognizer.history() and recognizer.ask(banana) == Answer()
@@ -50,6 +50,15 @@ def test_suggestions_come_from_the_nouns_the_users_list_and_the_memory_and_store
     assert "blue_mug" in names(recognizer.suggest(blue_mug))
     recognizer.reject(blue_mug, "blue mug")
     assert "blue_mug" not in names(recognizer.suggest(blue_mug))
+
+
+def test_the_size_counts_where_it_is_known(recognizer, objects):
+    def share(scale, metric=True):
+        mug = objects[0]
+        scaled = ObjectCloud(mug.points * scale, metric=metric, crop=mug.crop, mask=mug.mask)
+        return sum(score for name, score in recognizer.suggest(scaled) if name in ("mug", "cup"))
+
+    assert share(3) < share(1) and share(3, metric=False) == share(1, metric=False)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +81,7 @@ def test_it_runs_without_pytorch_and_reads_no_noun_again(word_model, recognizer,
 import sys, numpy as np, ortho_recognition as ortho
 recognizer = ortho.Recognizer(weights=sys.argv[1])
 assert "model" not in vars(recognizer.namer)
-assert len(recognizer.suggest(ortho.Photo(np.zeros((9, 9, 3), np.uint8)))) == 3
+assert recognizer.suggest(ortho.Photo(np.zeros((9, 9, 3), np.uint8)))
 assert "torch" not in sys.modules and "_text_tower" not in vars(recognizer.namer.model)
 """
     subprocess.run([sys.executable, "-c", program, word_model], check=True)
@@ -92,7 +101,7 @@ def test_damaged_weights_are_a_problem_and_not_a_crash(objects, tmp_path):
         (folder / name).write_text("half a download")
     guesser = Guesser(ModelSettings(weights=str(tmp_path)))
     problem = eventually(lambda: guesser.suggest({1: objects[:1]}, list, lambda _: ()).problem, 120)
-    assert "spiece.model is not a SentencePiece model" in problem
+    assert "model.safetensors is not a safetensors file" in problem
 
 
 def test_the_evaluation_counts_names_finds_and_refusals(word_model, tmp_path):
@@ -119,8 +128,9 @@ def test_a_bad_list_is_refused_at_the_start(tmp_path, content, cause):
 
 
 def test_the_household_nouns_are_a_few_hundred_distinct_names():
-    nouns = read_nouns(HOUSEHOLD)
-    assert len(nouns) == len(set(map(category_key, nouns))) > 200
+    nouns = household_nouns()
+    assert len(read_nouns(HOUSEHOLD)) == len(nouns) > 200
+    assert all(category_key(name) == name and 0.01 < length < 2 for name, length in nouns.items())
     assert [head_noun(name) for name in ("cereal_box", "box of tea", "bottle cap")] == ["box", "box", "bottle cap"]
     assert [phrases(words) for words in ("the Red mug", "orange", "a")] == [["red mug", "mug"], ["orange"], ["a"]]
 

@@ -47,7 +47,7 @@ def test_guesses_reach_every_client_and_are_never_a_category(robot):
     questions = settled(client).questions
     assert {question.id for question in questions[:2]} == {red_mug, blue_mug} and questions[2].id == banana
     answer = client.call("ask", object_id=banana)
-    assert (answer.category, answer.suggestions[0], len(answer.suggestion_scores)) == ("", "banana", 3)
+    assert (answer.category, answer.suggestions[0]) == ("", "banana") and answer.suggestion_scores[0] > 0.5
     assert "unknown\nguesses: banana (" in ortho("ask", banana, "--namespace", run.namespace).stdout
     listed = {obj["id"]: obj for obj in run.say("objects")["objects"]}
     assert (listed[banana]["category"], listed[banana]["suggestions"][0][0]) == (None, "banana")

@@ -6,13 +6,12 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from functools import partial
 from typing import Any, NamedTuple
 
-from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.category import category_name
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import OrthoError, UnavailableError
 from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.recognition.words.helper import SiglipHelper
-from ortho_recognition.recognition.words.namer import Namer, Suggestions, has_picture
+from ortho_recognition.recognition.words.namer import Look, Namer, Suggestions, has_picture
 
 LOOK_AGAIN = 3.0  # seconds before an object whose views have all changed is looked at again
 RETRY = 10.0  # seconds after a failure
@@ -33,9 +32,9 @@ class Guesses(NamedTuple):
         return {"suggestions_pending": self.pending, "suggestions_problem": self.problem}
 
 
-class _Look(NamedTuple):
+class _Seen(NamedTuple):
     digest: bytes
-    vector: Array
+    look: Look
     time: float
 
 
@@ -52,7 +51,7 @@ class Guesser:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._namer = Namer(settings, SiglipHelper)
-        self._looks: dict[int, _Look] = {}
+        self._seen: dict[int, _Seen] = {}
         self._wishes: dict[Hashable, _Wish] = {}
         self._wished = threading.Condition()
         self._failure, self._retry_at = "", 0.0
@@ -66,10 +65,10 @@ class Guesser:
     ) -> Guesses:
         """Objects are looked at in the order given. The memory is only asked if there is a model."""
         try:
-            vectors, pending = self._vectors(objects)
+            looks, pending = self._looks(objects)
         except OrthoError as error:
             return Guesses({}, problem=str(error))
-        if not (vectors or pending):
+        if not (looks or pending):
             return Guesses({}, problem=NO_PICTURE)
         taught = list(categories())
         if unread := self._namer.unread(taught):
@@ -77,38 +76,38 @@ class Guesser:
                 self._wish("nouns", WORDS, partial(self._namer.read, unread[0]))
                 return Guesses({}, True)
             self._wish("names", NEW_NAME, partial(self._read_a_name, taught))
-        names = {i: self._namer.ranked(vector, taught, rejected(objects[i])) for i, vector in vectors.items()}
+        names = {i: self._namer.ranked(look, taught, rejected(objects[i])) for i, look in looks.items()}
         return Guesses(names, pending or bool(unread))
 
     def match(self, words: str, objects: Objects) -> tuple[list[tuple[int, float]], bool]:
         """The ids that fit the words with their scores, best first, and whether more is being worked out."""
         words = category_name(words)
-        vectors, pending = self._vectors(objects)
-        if objects and not (vectors or pending):
+        looks, pending = self._looks(objects)
+        if objects and not (looks or pending):
             raise UnavailableError(NO_PICTURE)
         if not self._namer.has_read(words):
             self._wish(("words", words), WORDS, partial(self._namer.read, words))
             return [], True
-        return self._namer.fitting(words, vectors), pending
+        return self._namer.fitting(words, looks), pending
 
-    def _vectors(self, objects: Objects) -> tuple[dict[int, Array], bool]:
+    def _looks(self, objects: Objects) -> tuple[dict[int, Look], bool]:
         """Those that there are, and whether an object is still without one."""
         _ = self._namer.model  # which refuses until it has been fetched
         if time.monotonic() < self._retry_at:
             raise UnavailableError(self._failure)
-        vectors, pending = {}, False
+        looks, pending = {}, False
         for object_id, views in objects.items():
             if not (pictured := [view for view in views if has_picture(view)]):
                 continue
             work = partial(self._look, object_id, pictured[-1])
-            if (look := self._looks.get(object_id)) is None:
+            if (seen := self._seen.get(object_id)) is None:
                 pending = True
                 self._wish(object_id, NEW_OBJECT, work)
                 continue
-            vectors[object_id] = look.vector
-            if time.monotonic() - look.time > LOOK_AGAIN and look.digest not in [view.digest for view in pictured]:
+            looks[object_id] = seen.look
+            if time.monotonic() - seen.time > LOOK_AGAIN and seen.digest not in [view.digest for view in pictured]:
                 self._wish(object_id, CHANGED_OBJECT, work)
-        return vectors, pending
+        return looks, pending
 
     def _read_a_name(self, categories: Sequence[str]) -> bool:
         """One at a time, so that a long list holds up no object."""
@@ -117,9 +116,9 @@ class Guesser:
         return len(unread) > 1
 
     def _look(self, object_id: int, view: ObjectCloud) -> None:
-        self._looks[object_id] = _Look(view.digest, self._namer.look(view), time.monotonic())
-        if len(self._looks) > REMEMBERED_OBJECTS:
-            del self._looks[min(self._looks, key=lambda other: self._looks[other].time)]
+        self._seen[object_id] = _Seen(view.digest, self._namer.look(view), time.monotonic())
+        if len(self._seen) > REMEMBERED_OBJECTS:
+            del self._seen[min(self._seen, key=lambda other: self._seen[other].time)]
 
     def _wish(self, key: Hashable, rank: int, work: Callable[[], object]) -> None:
         with self._wished:

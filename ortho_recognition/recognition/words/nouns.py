@@ -1,5 +1,6 @@
 """Lists of names: the household nouns, and the user's own."""
 
+from functools import cache
 from pathlib import Path
 
 from ortho_recognition.core.category import category_key, category_name
@@ -11,6 +12,13 @@ MOST_NAMES = 2000
 NO_KIND_OF_THEIR_HEAD = ("bottle cap",)
 ARTICLES = ("a", "an", "the", "my")
 COLORS = "black blue brown gray green grey orange pink purple red white yellow".split()  # noqa: SIM905
+
+
+@cache
+def household_nouns() -> dict[str, float]:
+    """With the usual length of each, in metres."""
+    rows = (line.rsplit(" ", 1) for line in read_nouns(HOUSEHOLD))
+    return {name: float(centimetres) / 100 for name, centimetres in rows}
 
 
 def read_nouns(file: Path) -> list[str]:

@@ -174,7 +174,7 @@ def _guess(words: str, matched: Any, sight: Sight, recognition_problem: str) -> 
         return replace(_verdict(words, sight, recognition_problem), guess=True)
     by_id = {obj.id: obj for obj in sight.objects}
     if found := [by_id[object_id] for object_id in matched.ids if object_id in by_id]:
-        message = f"a guess, since '{words}' was never taught: objects that look like it: {len(found)}"
+        message = f"found {len(found)} like '{words}'. This is a guess, since that name was never taught"
         return Verdict(Result.NONE, message, found, guess=True, pending=matched.pending)
     if matched.pending:
         message = f"'{words}' was never taught, and the word model has not looked at every object yet"

@@ -35,7 +35,7 @@ function scoreLine(category) {
 }
 
 function showAnswer() {
-  const guess = seen.categories.length ? `unknown, most like ${seen.categories[0]}` : "unknown";
+  const guess = seen.scores[0] >= CONTENDER ? `unknown, most like ${seen.categories[0]}` : "unknown";
   setText(byId("selected"), `Object ${selectedId}: ${seen.category || guess}`);
   setText(byId("hint"), seen.in_view ? "In view." : "It has left the view, but can still be taught.");
   Object.assign(byId("portrait"), { src: `data:image/png;base64,${seen.picture}`, hidden: false });
