@@ -57,12 +57,14 @@ class Scene:
 
     `surfaces` are those that hold objects, highest first, or else the empty one that the camera looks at.
     A scene `from_labels` of another segmenter may have objects without a surface.
+    `tilt` is in degrees from the given up to the largest flat face's normal, where that may be why there is no surface.
     """
 
     frame: Frame = field(repr=False)
     surfaces: list[Surface]
     segments: list[Segment]
     from_labels: bool = False
+    tilt: float = 0.0
 
     @property
     def table(self) -> Surface | None:
@@ -108,7 +110,8 @@ class Scene:
             return "the frame has no valid depth"
         if self.from_labels:
             return ""
-        return "; ".join(filter(None, ("no table in view", self._too_far())))
+        tilted = f"the largest flat face is {self.tilt:.0f} degrees off level: if it is the table, check `up` or TF"
+        return "; ".join(filter(None, ("no table in view", self._too_far(), tilted if self.tilt else "")))
 
     @property
     def warning(self) -> str:

@@ -106,7 +106,7 @@ class Segmenter:
                 taken.ravel()[each.cells] = True
             segments += [replace(each, surface=len(surfaces)) for each in found]
             surfaces += [surface] if found else []
-        return Scene(frame, surfaces or ([layout.main] if layout.main else []), segments)
+        return Scene(frame, surfaces or ([layout.main] if layout.main else []), segments, tilt=layout.tilt)
 
     def _objects_on(self, frame: Frame, surface: Surface, taken: Array) -> list[Segment]:
         backdrop = measure_backdrop(frame, surface)

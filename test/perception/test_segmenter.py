@@ -65,6 +65,11 @@ def test_up_rules_out_a_wall():
     assert segment(rgbd.frame(), up=(1, 0, 0)).objects == []
 
 
+def test_a_wrong_up_is_named_as_the_likely_cause():
+    problem = segment(shoot(THREE).frame(), up=(0, -1, 0)).problem
+    assert "38 degrees off level" in problem and "TF" in problem
+
+
 def test_a_workspace_leaves_out_the_rest():
     scene = segment(shoot(THREE).frame(), workspace=Workspace((-0.1, -1, -0.1), (1, 1, 1), kinect().pose))
     assert len(scene.objects) == 2

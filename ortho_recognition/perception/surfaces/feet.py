@@ -11,6 +11,7 @@ from ortho_recognition.runtime.compiled import compiled
 
 CAMERA_UP = np.array([0.0, -1.0, 0.0])  # in the optical frame
 UPRIGHT = 0.15  # cosine of a side's normal to up
+LEANING = 0.5  # and of one that leans; past it, up must be wrong
 ALIKE = 0.9  # cosine between two sides
 SAME_LEVEL = 0.02  # metres
 LEAST_FEET = 8  # blocks
@@ -28,6 +29,8 @@ def surface_under_feet(grid: Array, blocks: Blocks, faces: list[Surface], up: Ar
     if len(ends) < LEAST_FEET:
         return None
     up = _up_along_sides(blocks.normals.reshape(-1, 3)) if up is None else up
+    if np.median(np.abs(blocks.normals.reshape(-1, 3)[ends - 2 * blocks.noise.shape[1]] @ up)) > LEANING:
+        return None
     feet = _lowest_cells(grid, ends, flat[ends], up)
     walls = _walls([face for face in faces if abs(face.up @ up) < UPRIGHT], flat[flat[:, 2] > 0])
     feet = feet[(feet @ walls[:, :3].T + walls[:, 3] > OFF_A_WALL).all(axis=1) & (feet @ up < -SAME_LEVEL)]

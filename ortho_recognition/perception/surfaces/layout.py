@@ -34,11 +34,13 @@ class Layout(NamedTuple):
     Attributes:
         main: The one that the camera seems to be there for.
         occupied: Those over which something rises.
+        tilt: If up was given and there is no surface, the degrees by which the largest flat face is off level.
     """
 
     surfaces: list[Surface]
     main: Surface | None
     occupied: list[Surface]
+    tilt: float = 0.0
 
 
 def find_layout(frame: Frame, up: Array | None = None, workspace: Workspace | None = None) -> Layout:
@@ -80,6 +82,8 @@ def find_layout(frame: Frame, up: Array | None = None, workspace: Workspace | No
     if is_doubtful and (unseen := surface_under_feet(frame.grid, blocks, faces, up)) is not None:
         unseen = replace(unseen, sensor_from_optical=frame.sensor_from_optical)
         return Layout([unseen], unseen, [unseen])
+    if layout.main is None and up is not None and faces and faces[0].up @ up < LEVEL_SURFACE:
+        return layout._replace(tilt=math.degrees(math.acos(max(faces[0].up @ up, -1))))
     return layout
 
 
