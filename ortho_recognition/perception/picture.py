@@ -7,11 +7,12 @@ import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.perception.frame import Frame
+from ortho_recognition.perception.lettering import lettering
 from ortho_recognition.perception.perceiver import TrackedObject
 from ortho_recognition.perception.scene import Segment
 
 NAMED, UNKNOWN = (60, 220, 120), (255, 180, 40)
-FONT, FONT_SCALE, LABEL_HEIGHT = cv2.FONT_HERSHEY_SIMPLEX, 0.45, 18
+LABEL_GROUND = 20
 SHIFTS = np.mgrid[-8:9, -14:15].reshape(2, -1).T  # places tried for a label, in quarters of its width and half heights
 PALETTE = np.random.default_rng(1).integers(50, 255, (256, 3)).astype(np.uint8)
 
@@ -55,17 +56,16 @@ def labelled_picture(frame: Frame, objects: Sequence[TrackedObject]) -> Array:
     tops = [
         corners[np.argmin(corners[:, 1] + np.abs(corners[:, 0] - corners[:, 0].mean()) / 2)] for corners in outlines
     ]
-    sizes = [(cv2.getTextSize(text, FONT, FONT_SCALE, 1)[0][0] + 4, LABEL_HEIGHT) for text in texts]
-    boxes = label_boxes(tops, sizes, picture.shape[1], picture.shape[0])
+    inks = [lettering(text)[: picture.shape[0], : picture.shape[1]] for text in texts]
+    boxes = label_boxes(tops, [(ink.shape[1], ink.shape[0]) for ink in inks], picture.shape[1], picture.shape[0])
     for corners, top, box, color in zip(outlines, tops, boxes, colors, strict=True):
         cv2.polylines(picture, [corners], True, color, 2, cv2.LINE_AA)
         if box is not None:
             cv2.line(picture, top.tolist(), np.clip(top, box[:2], box[2:]).tolist(), color, 1, cv2.LINE_AA)
-    for text, box, color in zip(texts, boxes, colors, strict=True):
+    for ink, box, color in zip(inks, boxes, colors, strict=True):
         if box is not None:
             left, upper, right, lower = box.tolist()
-            cv2.rectangle(picture, (left, upper), (right - 1, lower - 1), (20, 20, 20), cv2.FILLED)
-            cv2.putText(picture, text, (left + 2, lower - 5), FONT, FONT_SCALE, color, 1, cv2.LINE_AA)
+            picture[upper:lower, left:right] = LABEL_GROUND + ink[..., None] * np.subtract(color, LABEL_GROUND)
     return picture
 
 
