@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import re
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from ortho_recognition.core.errors import InputError, unknown_choice
 from ortho_recognition.core.limits import require_file_size, require_frame_size
 from ortho_recognition.core.mesh import Mesh, joined
 from ortho_recognition.io.files.pcd import read_pcd
-from ortho_recognition.io.files.textures import baked
+from ortho_recognition.io.files.textures import CompanionFiles, baked
 
 POINT_SUFFIXES = (".pcd", ".npy", ".xyz", ".txt")
 MESH_SUFFIXES = (".ply", ".off", ".stl", ".obj", ".glb")
@@ -84,7 +85,7 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
             content = PLY_COLOR.sub(lambda found: found[1] + PLY_COLOR_NAMES[found[2]], header) + end + body
     vertices, faces = _declared_counts(kind, content)
     require_frame_size(vertices)
-    resolver = trimesh.resolvers.FilePathResolver(str(path))
+    resolver = CompanionFiles(trimesh.resolvers.FilePathResolver(str(path)))
     parts: list[Any] = trimesh.load_scene(io.BytesIO(content), kind, resolver, process=False).dump()
     meshes = [part for part in parts if len(getattr(part, "faces", ()))]
     if sum(len(part.vertices) for part in parts) < max(vertices, 1) or sum(len(mesh.faces) for mesh in meshes) < faces:
@@ -97,6 +98,8 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
             raise InputError("its faces name vertices that are missing or not finite")
     if not sum(part.area for part in meshes) > 0:
         raise InputError("its faces have no area")
+    for name in resolver.unreadable:
+        print(f"warning: {path} loses colours, since its {name!r} is missing or cannot be read", file=sys.stderr)
     colored = [_colored(part) for part in meshes]
     if any(part.colors is not None for part in colored):
         colored = [part if part.colors is not None else part.painted(UNPAINTED) for part in colored]

@@ -1,5 +1,8 @@
 """Turn a mesh's texture into a colour for each face, on faces small enough to show its print."""
 
+import io
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -9,6 +12,28 @@ from ortho_recognition.core.mesh import Mesh
 SQUARES = 12_000  # into which the longest face edge would cut the surface
 MOST_FACES = 200_000
 TEXTURE_SIDE = 384  # pixels; any finer print would alias on those faces
+
+
+class CompanionFiles:
+    """Wraps trimesh's resolver of a mesh's materials and textures, whose failures trimesh passes over in silence."""
+
+    def __init__(self, resolver: Any) -> None:
+        self._resolver = resolver
+        self.unreadable: list[str] = []
+
+    def get(self, name: str) -> bytes:
+        from PIL import Image
+
+        try:
+            content = self._resolver.get(name)
+            if not name.strip().lower().endswith((".mtl", ".bin")):
+                Image.open(io.BytesIO(content))  # which reads only the header
+        except (OSError, ValueError):
+            self.unreadable += [name] * (name not in self.unreadable)
+            raise
+        return content
+
+    __getitem__ = get
 
 
 def baked(mesh: Mesh, uv: Array, texture: Array) -> Mesh:
