@@ -16,13 +16,14 @@ from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.recognition.words.namer import SUGGESTIONS, Look, Suggestions
 
 SIDE = 224
+NO_SPECIAL_TOKENS = {"bos_token_id": None, "eos_token_id": None}  # the defaults are unused, and warned about
 
 
 class PeerNamer:
     """In eager PyTorch. Its scores are cosines, and it never says no."""
 
     def __init__(self, weights: Path, pieces: Path, nouns: Sequence[str]) -> None:
-        self._model: Any = SiglipModel(SiglipConfig()).eval().requires_grad_(False)
+        self._model: Any = SiglipModel(SiglipConfig(text_config=NO_SPECIAL_TOKENS)).eval().requires_grad_(False)
         self._model.load_state_dict(load_file(weights))
         self._tokeniser, self._nouns = SiglipTokenizer(str(pieces)), nouns
         self.read = cache(self._read)

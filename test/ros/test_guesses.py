@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from browsing import as_phone, chromium, click, press, texts
-from helpers import eventually, ortho, still_life
+from helpers import eventually, ortho, shoot, still_life
 from running import ids_in_view, labels, system
 from selenium.webdriver import Keys
 
@@ -37,13 +37,13 @@ def robot(word_model, tmp_path_factory):
         camera.show(still_life())
         client.objects(lambda message: len(message.objects) == 3)
         assert not helpers_of(run)
-        yield run, client, ids_in_view(client, 3)
+        yield run, client, ids_in_view(client, 3), camera
         helpers = helpers_of(run)
     eventually(lambda: not any(Path(f"/proc/{pid}/exe").exists() for pid in helpers))
 
 
 def test_guesses_reach_every_client_and_are_never_a_category(robot):
-    run, client, (red_mug, banana, blue_mug) = robot
+    run, client, (red_mug, banana, blue_mug), _ = robot
     questions = settled(client).questions
     assert {question.id for question in questions[:2]} == {red_mug, blue_mug} and questions[2].id == banana
     answer = client.call("ask", object_id=banana)
@@ -56,7 +56,7 @@ def test_guesses_reach_every_client_and_are_never_a_category(robot):
 
 
 def test_find_guesses_by_words_while_no_category_has_them(robot):
-    run, client, (red_mug, banana, _) = robot
+    run, client, (red_mug, banana, _), _ = robot
     settled(client)
     found = client.find("red mug", SLOW)
     assert (found.success, found.guess, [(obj.id, obj.category) for obj in found.objects]) == (
@@ -77,7 +77,7 @@ def test_find_guesses_by_words_while_no_category_has_them(robot):
 
 def test_a_teacher_goes_through_the_questions_by_key_and_by_tap(robot):
     needs_a_browser()
-    run, client, (_, banana, _) = robot
+    run, client, (_, banana, _), _ = robot
     first, second, _ = settled(client).questions
     with chromium() as browser:
 
@@ -108,8 +108,19 @@ def test_a_teacher_goes_through_the_questions_by_key_and_by_tap(robot):
         client.call("undo")
 
 
+def test_an_inspected_object_is_guessed_at_though_it_has_left(robot):
+    _, client, (_, banana, _), camera = robot
+    client.call("inspect", object_id=banana)
+    camera.show([shoot([])])
+    eventually(lambda: not client.call("inspect", object_id=banana).in_view)
+    assert [(each.id, each.suggestions[0]) for each in settled(client).questions] == [(banana, "banana")]
+    eventually(lambda: not client.call("suggest").questions)
+    camera.show(still_life())
+
+
 def test_nothing_waits_for_a_word_model_that_hangs_and_its_end_is_reported(robot):
-    run, client, (red_mug, banana, _) = robot
+    run, client, *_ = robot
+    red_mug, banana, _ = ids_in_view(client, 3)
     settled(client)
     [helper] = helpers_of(run)
     assert os.getpriority(os.PRIO_PROCESS, helper) > os.getpriority(os.PRIO_PROCESS, run.node("recognition"))

@@ -85,7 +85,7 @@ def _read_with_trimesh(path: Path) -> Points | Mesh:
             content = PLY_COLOR.sub(lambda found: found[1] + PLY_COLOR_NAMES[found[2]], header) + end + body
     vertices, faces = _declared_counts(kind, content)
     require_frame_size(vertices)
-    resolver = CompanionFiles(trimesh.resolvers.FilePathResolver(str(path)))
+    resolver: Any = CompanionFiles(trimesh.resolvers.FilePathResolver(str(path)))
     parts: list[Any] = trimesh.load_scene(io.BytesIO(content), kind, resolver, process=False).dump()
     meshes = [part for part in parts if len(getattr(part, "faces", ()))]
     if sum(len(part.vertices) for part in parts) < max(vertices, 1) or sum(len(mesh.faces) for mesh in meshes) < faces:

@@ -39,7 +39,7 @@ class _Seen(NamedTuple):
 
 
 class _Wish(NamedTuple):
-    """`work` returns True if it is to be called again."""
+    """Within a rank, the latest request's wishes come first. `work` returns True if it is to be called again."""
 
     rank: int
     time: float
@@ -54,7 +54,7 @@ class Guesser:
         self._seen: dict[int, _Seen] = {}
         self._wishes: dict[Hashable, _Wish] = {}
         self._wished = threading.Condition()
-        self._failure, self._retry_at = "", 0.0
+        self._failure, self._retry_at, self._asked_at = "", 0.0, 0.0
         threading.Thread(target=self._work, daemon=True).start()
 
     def suggest(
@@ -93,7 +93,8 @@ class Guesser:
     def _looks(self, objects: Objects) -> tuple[dict[int, Look], bool]:
         """Those that there are, and whether an object is still without one."""
         _ = self._namer.model  # which refuses until it has been fetched
-        if time.monotonic() < self._retry_at:
+        self._asked_at = time.monotonic()
+        if self._asked_at < self._retry_at:
             raise UnavailableError(self._failure)
         looks, pending = {}, False
         for object_id, views in objects.items():
@@ -122,14 +123,15 @@ class Guesser:
 
     def _wish(self, key: Hashable, rank: int, work: Callable[[], object]) -> None:
         with self._wished:
-            self._wishes[key] = _Wish(rank, time.monotonic(), work)
+            self._wishes.pop(key, None)
+            self._wishes[key] = _Wish(rank, self._asked_at, work)
             self._wished.notify()
 
     def _work(self) -> None:
         while True:
             with self._wished:
                 self._wished.wait_for(lambda: self._wishes)
-                key, wish = min(self._wishes.items(), key=lambda item: item[1].rank)
+                key, wish = min(self._wishes.items(), key=lambda item: (item[1].rank, -item[1].time))
             goes_on = False
             try:
                 if time.monotonic() - wish.time < WISH_LIFE and time.monotonic() > self._retry_at:

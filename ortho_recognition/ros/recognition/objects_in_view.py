@@ -1,5 +1,6 @@
 """The objects that perception nodes show, and the services that name them."""
 
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +13,7 @@ from ortho_recognition.core.answer import Answer
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.errors import InputError
-from ortho_recognition.recognition.operations import Reply
+from ortho_recognition.recognition.operations import Reply, Shown
 from ortho_recognition.recognition.recognizer import Recognizer
 from ortho_recognition.recognition.sightings import Sightings
 from ortho_recognition.recognition.views.thumbnails import view_strip
@@ -46,10 +47,12 @@ class ObjectsInView:
         object_id = self.views(object_id)[0]
         return self._watched.answers([object_id])[object_id]
 
-    def questions(self) -> Reply:
-        """The reply of `suggest`."""
+    def questions(self, attended: list[Shown]) -> Reply:
+        """The reply of `suggest`. What a teacher attends to counts though it has left, and is guessed at first."""
         views = self._teachable()
-        questions, guesses = self._questions(views, self._watched.answers(views))
+        answers = self._watched.answers(views) | {shown.id: shown.answer for shown in attended}
+        first = {shown.id: shown.views for shown in attended}
+        questions, guesses = self._questions(views | first, answers, first)
         return {"questions": questions, **guesses.state()}
 
     def _teachable(self) -> dict[int, list[ObjectCloud]]:
@@ -60,14 +63,14 @@ class ObjectsInView:
         return views
 
     def _questions(
-        self, views: dict[int, list[ObjectCloud]], answers: dict[int, Answer]
+        self, views: dict[int, list[ObjectCloud]], answers: dict[int, Answer], first: Container[int] = ()
     ) -> tuple[list[Question], Guesses]:
         asked = [
             Question(i, answer, len(views[i][-1].points), []) for i, answer in answers.items() if not answer.is_sure
         ]
         if not asked:
             return [], Guesses({})
-        doubted = {question.id: views[question.id] for question in in_order(asked)}
+        doubted = {each.id: views[each.id] for each in sorted(in_order(asked), key=lambda each: each.id not in first)}
         guesses = self._guesser.suggest(doubted, self._recognizer.categories, self._recognizer.rejected_names)
         return in_order([each._replace(suggestions=guesses.names.get(each.id, [])) for each in asked]), guesses
 
