@@ -108,6 +108,11 @@ class Frame:
         return cv2.cvtColor(_thinned(self.image, self.image_scale), cv2.COLOR_RGB2Lab)
 
     @property
+    def is_an_image(self) -> bool:
+        """Whether the input's points are the pixels of `image`."""
+        return self.image is not None and self.image.shape[:2] == self.points.shape[:-1]
+
+    @property
     def sensor_from_optical(self) -> Array:
         """`to_sensor` as a 4x4 transform."""
         transform = np.eye(4)
@@ -145,8 +150,9 @@ class Frame:
         """A mask of the input's shape: which of its pixels or points these flat grid indices cover."""
         mask: Array = np.zeros(self.grid.shape[:2], bool)
         mask.flat[cells] = True
-        if self.image is not None and self.image.shape[:2] == self.points.shape[:-1]:
-            rows, columns = np.indices(self.image.shape[:2]) / self.image_scale
+        if self.is_an_image:
+            rows, columns = (np.arange(side) / self.image_scale for side in self.points.shape[:2])
+            rows = rows[:, None]
         else:
             projected = np.nan_to_num(self.points, posinf=0, neginf=0) @ (self.K @ self.to_sensor.T).T
             columns, rows = np.moveaxis(projected[..., :2] / np.maximum(projected[..., 2:], 1e-6), -1, 0)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ortho_recognition.core.arrays import Array
+from ortho_recognition.core.arrays import Array, largest_coordinates
 from ortho_recognition.perception.frame import Frame
 from ortho_recognition.perception.objects.foreground import largest_step
 from ortho_recognition.perception.reprojection import project
@@ -26,8 +26,15 @@ def nearest_labels(frame: Frame, cell_labels: Array, planes: Array, spread: bool
         spread: Whether a point may take the label of a cell beside its own.
     """
     nearby = cv2.dilate(cell_labels.astype(np.uint16), np.ones((3, 3) if spread else (1, 1)))
+    inner = (cv2.morphologyEx(cell_labels.astype(np.uint16), cv2.MORPH_GRADIENT, _square(2)) == 0) & (cell_labels > 0)
     points = np.ascontiguousarray(frame.points.reshape(-1, 3))
-    labels = _nearest_labels(points, frame.grid, cell_labels, nearby, frame.to_sensor, frame.K, planes)
+    candidates: Array = np.zeros(0, np.uint8)  # all
+    if frame.is_an_image:
+        around = cv2.dilate((nearby > 0).view(np.uint8), _square(1))
+        candidates = cv2.resize(around, frame.points.shape[1::-1], interpolation=cv2.INTER_NEAREST).ravel()
+    labels = _nearest_labels(
+        points, candidates, (frame.grid, frame.to_sensor, frame.K), cell_labels, nearby, inner, planes
+    )
     return labels.reshape(frame.points.shape[:-1])
 
 
@@ -51,7 +58,7 @@ def snap_skirt(labels: Array, label: int, cells: Array, plane: Array, frame: Fra
         return
     # What has another colour than the surface may be more of the object, such as its floor, unless depth parts them.
     usual = np.median(bare, axis=0)
-    is_parted = ~low & np.isfinite(heights) & points.any(axis=2)
+    is_parted = ~low & (largest_coordinates(points.reshape(-1, 3)) > 0).reshape(low.shape)
     apart &= is_parted | (cv2.inRange(colors, usual - OTHER_COLOR, usual + OTHER_COLOR) > 0)
     seeds = np.where(core, _OWN, _OTHER * (apart | ((near > 0) & (near != label)))).astype(np.int32)
     cv2.watershed(colors, seeds)
@@ -73,11 +80,20 @@ def _square(radius: int) -> Array:
 
 @compiled
 def _nearest_labels(
-    points: Array, grid: Array, cell_labels: Array, nearby: Array, to_sensor: Array, K: Array, planes: Array
+    points: Array,
+    candidates: Array,
+    frame: tuple[Array, Array, Array],
+    cell_labels: Array,
+    nearby: Array,
+    inner: Array,
+    planes: Array,
 ) -> Array:
+    grid, to_sensor, K = frame
     height, width = cell_labels.shape
     labels = np.zeros(len(points), np.int32)
     for i in range(len(points)):
+        if len(candidates) and not candidates[i]:
+            continue
         x, y, z, u, v = project(points[i], to_sensor, K)
         if not (-0.5 <= u < width + 0.5 and -0.5 <= v < height + 0.5):
             continue
@@ -87,6 +103,9 @@ def _nearest_labels(
         # A cell that rises but is no object, such as a halo, keeps the points around it. One of the surface does not.
         plane, raised = planes[nearby[row, column]], 1.5 * depth_noise(z)
         nearest = (1.5 * largest_step(z, 1 / K[0, 0])) ** 2
+        if inner[row, column] and abs(grid[row, column, 2] - z) ** 2 < nearest / 4:
+            labels[i] = cell_labels[row, column]
+            continue
         for r in range(max(row - 2, 0), min(row + 3, height)):
             for c in range(max(column - 2, 0), min(column + 3, width)):
                 cell = point_at(grid, r, c)

@@ -92,12 +92,11 @@ class Scene:
             for each in self.segments
         ]
         labels = nearest_labels(frame, cell_labels, np.array(planes), spread=not self.from_labels)
-        has_picture = frame.image is not None and frame.image.shape[:2] == labels.shape
         for label, segment in enumerate(self.segments, 1):
             if segment.box.estimated:
-                labels[labels == label] = 0
+                labels *= labels != label
                 labels[frame.covered_by(segment.cells) & (labels == 0)] = label
-            elif has_picture and planes[label] is not NO_PLANE:
+            elif frame.is_an_image and planes[label] is not NO_PLANE:
                 snap_skirt(labels, label, segment.cells, planes[label], frame)
         return labels
 

@@ -162,7 +162,7 @@ def _segment(frame: Frame, foreground: Foreground, standing: Standing, table_to_
 
 
 def _estimated_segment(frame: Frame, blob: Blob, surface: Surface) -> Segment:
-    box = estimate_box(blob.footprint, surface.from_optical[2, 3], blob.height).moved(surface.pose)
+    box = estimate_box(blob.footprint, surface.from_optical[2, 3], blob.height, blob.is_cut).moved(surface.pose)
     area = len(blob.cells) * float(np.linalg.norm(box.centre) / frame.K[0, 0]) ** 2
     flat = blob.footprint * (1.0, 1.0, 0.0)
     return Segment(frame, blob.cells, box, signature_of(flat, 0 * flat, lab_colors(frame, blob.cells), area, 0.0))

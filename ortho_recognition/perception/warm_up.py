@@ -19,7 +19,7 @@ def warm_up_perception(with_labels: bool = False) -> None:
         take_new_views(tracks := perceiver.perceive(each).tracks, unchanged_too=True)
         for track in tracks:
             track.signature.difference(track.signature)
-    perceiver.perceive(Frame.from_depth(depth, K, np.full((*depth.shape, 3), 128, np.uint8)))
+    perceiver.perceive(Frame.from_depth(depth, K, np.full((*depth.shape, 3), 128, np.uint8))).scene.labels.any()
     # These only run where a frame has several surfaces, or shows an object's sides.
     fit_box(np.eye(3) + 1, np.eye(3))
     fit_box(*_near_side_of_a_can())

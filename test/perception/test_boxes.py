@@ -86,6 +86,13 @@ def test_a_thing_without_depth_is_outlined_tracked_and_taught_by_its_picture(ele
     assert [(obj.id, obj.category) for obj in pipeline.process(frames[1]) if obj.box.estimated] == [(found.id, "flask")]
 
 
+@pytest.mark.parametrize(("x", "y"), [(-0.25, 0.25), (0.0, 0.1), (0.2, 0.3), (-0.1, -0.2), (0.1, 0.0)])
+def test_a_black_bottle_is_found_anywhere_also_where_its_top_is_seen_past_the_table(x, y):
+    bottle = body("bottle", x, y, color=(15, 15, 15))
+    [found] = segment(without_depth(shoot([bottle]))).segments
+    assert found.box.estimated and found.box.moved(kinect().pose).distances(bottle.placed().vertices).max() < 0.003
+
+
 def test_a_print_on_the_table_and_a_hole_of_the_tables_colour_are_no_objects():
     rgbd = shoot([Body(cuboid(0.12, 0.08, 0.0002).painted((20, 20, 200)), "print")])
     depth = rgbd.depth.copy()

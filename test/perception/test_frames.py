@@ -32,7 +32,8 @@ before, perceiver = compiled(), Perceiver()
 for _, rgbd, _ in labelled_scenes([Path(each) for each in sys.argv[1:]]):
     frame = rgbd.frame()
     for each in (frame, Frame.from_points(frame.points, rgbd.colors), Frame.from_points(frame.points.reshape(-1, 3))):
-        perceiver.perceive(each).scene.warning
+        scene = perceiver.perceive(each).scene
+        scene.warning, scene.labels
 print(sorted(compiled() - before))
 """
 

@@ -188,10 +188,12 @@ def test_a_mugs_far_wall_belongs_to_it(elevation):
     assert len(scene.objects) == 1 and scene.labels[(rgbd.labels > 0) & (rgbd.depth > 0)].mean() > 0.9
 
 
-def test_a_glass_is_no_object_but_its_blind_spot_is_named():
+def test_a_glass_gets_an_estimated_box_and_without_colour_its_blind_spot_is_named():
     rgbd = shoot([body("cup", 0.2), body("box", -0.2)])
     glass = (rgbd.labels == 1) & (np.random.default_rng(0).random(rgbd.depth.shape) > 0.03)
-    scene = segment(replace(rgbd, depth=np.where(glass, 0, rgbd.depth)).frame())
+    frame = replace(rgbd, depth=np.where(glass, 0, rgbd.depth)).frame()
+    assert [each.box.estimated for each in segment(frame).segments] == [False, True]
+    scene = segment(replace(frame, image=None))
     assert len(scene.objects) == 1 and "(1) have too few points" in scene.warning
     assert segment(rgbd.frame()).warning == ""
 

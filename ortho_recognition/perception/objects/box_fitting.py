@@ -129,17 +129,19 @@ def _axis_of_symmetry(points: Array, away: Array, top: float) -> tuple[float, fl
     return along * away[0] - across * away[1], along * away[1] + across * away[0], even >= 0.7 * SLICES
 
 
-def estimate_box(footprint: Array, camera_height: float, height: float | None) -> Box:
+def estimate_box(footprint: Array, camera_height: float, height: float | None, is_cut: bool = False) -> Box:
     """A box that holds whatever could hide this (N, 3) part of the surface, whether it stands or lies.
 
-    The surface's frame has its origin under the camera. `height` is the object's, where depth tells it.
+    The surface's frame has its origin under the camera. `height` is the object's, where depth tells it. If the
+    outline `is_cut` at its top, the object is taken to be as tall as a thing of its width can be.
     """
     centre, sides, yaw = _rectangle(np.ascontiguousarray(footprint[:: len(footprint) // SAMPLES + 1, :2].T), 0)
     sides = sides + 2 * ESTIMATE_MARGIN
     if height is None:
         # It is tallest if it stands where its outline begins, and its top hides the place where that ends.
         ranges = np.hypot(footprint[:, 0], footprint[:, 1])
-        tall = min(camera_height * (1 - ranges.min() / ranges.max()), SLENDEREST * sides.min()) + ESTIMATE_MARGIN
+        tall = np.inf if is_cut else camera_height * (1 - ranges.min() / ranges.max())
+        tall = min(tall, SLENDEREST * sides.min()) + ESTIMATE_MARGIN
         deviation = np.array([*sides, tall]) / 4
     else:
         tall, deviation = 2 * height + ESTIMATE_MARGIN / 2, np.full(3, ESTIMATE_MARGIN / 2)

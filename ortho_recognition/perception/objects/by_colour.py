@@ -20,7 +20,7 @@ from ortho_recognition.runtime.compiled import compiled
 
 MIN_CELLS = 40
 MIN_AREA = 6e-4  # square metres that face the camera
-LONGEST = 0.6  # metres
+LONGEST = 0.5  # metres, as the camera sees it
 WITHIN_BOX = 0.008  # metres
 MAX_BLOBS = 20
 SHARP = 12  # levels of 8-bit lightness within three cells
@@ -28,6 +28,8 @@ LEAST_SHARP = 0.6  # share of a blob's rim
 LEAST_FAILING = 0.4  # share of a blob's cells
 LEAST_RISE = 0.002  # metres
 MOST_CONTACT = 0.12  # share of a blob's rim; one that hugs something is its shadow or its reflection
+HOLE, LEAST_HOLE = 0.8, 250  # a blob of so many cells, with depth failing in this share of them, is no mere shadow
+HOLE_CONTACT = 0.3
 DEEPEST_ERROR = 0.08  # metres under the surface at which a clear thing's depth may seem to be
 _CLOSING, _WIDEST_BITE = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
 _OFF, _FLAT, _FAILING = range(3)  # what a cell shows: something else, the surface's level, or no sound depth
@@ -41,12 +43,14 @@ class Blob(NamedTuple):
         footprint: (N, 3) points of the surface's frame where their rays meet it.
         height: Metres, if depth tells.
         pieces: The indices of those objects found by depth that are only scraps of this one.
+        is_cut: Whether its top goes on past the surface, where it cannot be followed.
     """
 
     cells: Array
     footprint: Array
     height: float | None
     pieces: list[int]
+    is_cut: bool
 
 
 def completed(segment: Segment, foreground: Foreground, backdrop: Backdrop) -> Array:
@@ -96,6 +100,8 @@ def find_blobs(
     shows, heights = _states(
         frame.grid, frame.K, surface.from_optical, surface.edges, surface.rim, foreground.places, backdrop, taken
     )
+    off = (shows == _OFF).view(np.uint8)
+    shows[off > cv2.morphologyEx(off, cv2.MORPH_OPEN, AROUND)] = _FAILING  # stray points
     owners = np.zeros(shows.shape, np.int16)
     for number, cells in enumerate(objects, 1):
         owners.ravel()[cells] = number
@@ -107,7 +113,11 @@ def find_blobs(
     unpainted = cv2.dilate(((lightness == 0) & (shows == _FAILING)).view(np.uint8), AROUND)
     free = (shows != _OFF) & (owners == 0) & (unpainted == 0)
     marked = cv2.morphologyEx((free & (sharp | (backdrop.unlike > UNLIKE))).view(np.uint8), cv2.MORPH_CLOSE, _CLOSING)
-    outlines = cv2.findContours(marked & free, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    # The blurred rim of an object or of the surface would tie a blob beside it to that thing.
+    marked = marked & free
+    by_a_rim = cv2.dilate((~free).view(np.uint8), _CLOSING)
+    marked = (marked > by_a_rim) | cv2.morphologyEx(marked, cv2.MORPH_OPEN, _CLOSING)
+    outlines = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     large = sorted((each for each in outlines if cv2.contourArea(each) >= MIN_CELLS), key=cv2.contourArea)[-MAX_BLOBS:]
     view = _View(shows, heights, owners, sharp, backdrop.unlike, np.array([0, *map(len, objects)]))
     return [blob for outline in large if (blob := _judged(outline, view, frame, surface)) is not None]
@@ -136,8 +146,12 @@ def _judged(outline: Array, view: _View, frame: Frame, surface: Surface) -> Blob
     is_scrap = view.sizes < unowned / 3
     is_scrap[0] = True
     blocked = ~is_scrap.take(owners) | ((shows == _OFF) & (owners == 0))
-    if np.count_nonzero(blocked & near) > MOST_CONTACT * np.count_nonzero(near > inside):
+    is_hole = np.count_nonzero(inside & (shows == _FAILING)) > HOLE * unowned > HOLE * LEAST_HOLE
+    contact = (blocked & near) | ((near > inside) & (cv2.dilate(blocked.view(np.uint8), _CLOSING) > 0))
+    if np.count_nonzero(contact) > (HOLE_CONTACT if is_hole else MOST_CONTACT) * np.count_nonzero(near > inside):
         return None
+    # The top of a tall thing may be seen past the surface's far edge.
+    is_cut = bool((cv2.dilate(near, _CLOSING).view(bool) & (shows == _OFF) & (owners == 0))[: 4 + height // 4].any())
     core = cv2.erode(inside, AROUND)
     if (sharp | (unlike > 2 * UNLIKE))[inside > core].mean() < LEAST_SHARP or np.count_nonzero(core) < MIN_CELLS / 2:
         return None
@@ -161,9 +175,11 @@ def _judged(outline: Array, view: _View, frame: Frame, surface: Surface) -> Blob
     rays = np.column_stack([columns, rows, np.ones(len(cells))]) @ np.linalg.inv(frame.K).T
     depths = -surface.from_optical[2, 3] / np.minimum(rays @ surface.up, -1e-3)
     footprint = surface.local(rays * depths[:, None])
-    if (depths**2).sum() < MIN_AREA * frame.K[0, 0] ** 2 or np.hypot(*np.ptp(footprint[:, :2], axis=0)) > LONGEST:
+    if (depths**2).sum() < MIN_AREA * frame.K[0, 0] ** 2 or np.hypot(width, height) * depths.min() > LONGEST * frame.K[
+        0, 0
+    ]:
         return None
-    return Blob(cells, footprint, rise, (pieces - 1).tolist())
+    return Blob(cells, footprint, rise, (pieces - 1).tolist(), is_cut)
 
 
 @compiled

@@ -83,7 +83,7 @@ def find_layout(frame: Frame, up: Array | None = None, workspace: Workspace | No
         unseen = replace(unseen, sensor_from_optical=frame.sensor_from_optical)
         return Layout([unseen], unseen, [unseen])
     if layout.main is None and up is not None and faces and faces[0].up @ up < LEVEL_SURFACE:
-        return layout._replace(tilt=math.degrees(math.acos(max(faces[0].up @ up, -1))))
+        return layout._replace(tilt=math.degrees(math.acos(max(float(faces[0].up @ up), -1))))
     return layout
 
 
