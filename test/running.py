@@ -48,6 +48,11 @@ class Run:
         words = {pid: Path(f"/proc/{pid}/cmdline").read_text().split("\0") for pid in self.children()}
         return next((pid for pid in words if "node" in words[pid] and name in words[pid]), None)
 
+    def word_helpers(self):
+        """The ids of the processes that the recognition node has started."""
+        tasks = Path(f"/proc/{self.node('recognition')}/task")
+        return [int(pid) for file in tasks.glob("*/children") for pid in file.read_text().split()]
+
     def say(self, *arguments):
         return ortho_json(*arguments, "--namespace", self.namespace)
 
@@ -91,6 +96,11 @@ def ids_in_view(client, count):
     ids = [obj.id for obj in sorted(objects, key=lambda obj: obj.pose.position.x)]
     eventually(lambda: all(not refused(client, "ask", object_id=object_id) for object_id in ids))
     return ids
+
+
+def settled(client, seconds=300):
+    """The response of `suggest`, once no guess is pending. The word model yields to all else on the machine."""
+    return eventually(lambda: not (reply := client.call("suggest")).suggestions_pending and reply, seconds)
 
 
 def refused(client, service, **fields):

@@ -9,21 +9,12 @@ from pathlib import Path
 import pytest
 from browsing import as_phone, chromium, click, press, texts
 from helpers import eventually, ortho, shoot, still_life
-from running import ids_in_view, labels, system
+from running import ids_in_view, labels, settled, system
 from selenium.webdriver import Keys
 
 from ortho_recognition.action import Find
 
 SLOW = 300  # seconds: the word model yields to everything else on the machine
-
-
-def helpers_of(run):
-    tasks = Path(f"/proc/{run.node('recognition')}/task")
-    return [int(pid) for file in tasks.glob("*/children") for pid in file.read_text().split()]
-
-
-def settled(client):
-    return eventually(lambda: not (reply := client.call("suggest")).suggestions_pending and reply, SLOW)
 
 
 def needs_a_browser():
@@ -36,9 +27,9 @@ def robot(word_model, tmp_path_factory):
     with system(tmp_path_factory.mktemp("guesses") / "memory", "--weights", word_model) as (run, client, camera):
         camera.show(still_life())
         client.objects(lambda message: len(message.objects) == 3)
-        assert not helpers_of(run)
+        assert not run.word_helpers()
         yield run, client, ids_in_view(client, 3), camera
-        helpers = helpers_of(run)
+        helpers = run.word_helpers()
     eventually(lambda: not any(Path(f"/proc/{pid}/exe").exists() for pid in helpers))
 
 
@@ -122,7 +113,7 @@ def test_nothing_waits_for_a_word_model_that_hangs_and_its_end_is_reported(robot
     run, client, *_ = robot
     red_mug, banana, _ = ids_in_view(client, 3)
     settled(client)
-    [helper] = helpers_of(run)
+    [helper] = run.word_helpers()
     assert os.getpriority(os.PRIO_PROCESS, helper) > os.getpriority(os.PRIO_PROCESS, run.node("recognition"))
     os.kill(helper, signal.SIGSTOP)
     try:
