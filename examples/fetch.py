@@ -58,6 +58,8 @@ if __name__ == "__main__":
     found = Fetcher().find(sys.argv[1])
     if not found.success:
         sys.exit(found.message + ("; look from another side" if found.error == Find.Result.HIDDEN else ""))
+    if found.guess:
+        sys.exit(f"object {found.objects[0].id} may be it, but that is a guess: teach it before the arm moves")
     obj, grasp = grasp_from_above(found)
     at = grasp.pose.position  # hand `grasp` to your arm's planner here
     print(f"take object {obj.id} at {at.x:.3f} {at.y:.3f} {at.z:.3f} in {grasp.header.frame_id}")
