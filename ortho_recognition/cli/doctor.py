@@ -1,6 +1,7 @@
-"""`ortho doctor`: why no objects appear."""
+"""`ortho doctor`: why no objects appear, and how well the camera is calibrated to the arm."""
 
 import time
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from ortho_recognition.cli.options import Arguments, Commands, add_namespace, command
@@ -31,6 +32,12 @@ def doctor(arguments: Arguments) -> int:
     with Client(arguments.namespace, patience=2.5) as client:
         from_node = None if has_own_settings else _ask_the_node(client)
         problems, figures = from_node or _look(client, camera, scene)
+        # The arm's libraries are only installed where there is an arm.
+        if from_node and client.node.count_publishers("/joint_states") and find_spec("airo_models"):
+            from ortho_recognition.ros.drink.calibration_check import check_calibration
+
+            faults, measured = check_calibration(client)
+            problems, figures = problems + faults, figures | measured
     if not problems and figures.get("objects") == "0":
         problems = ["there is a table, but nothing stands on it (within the workspace, if one is set)"]
     lines = ["Asked the running perception node." if from_node else "Looked at the camera's topics."]

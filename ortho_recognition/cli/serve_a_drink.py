@@ -1,5 +1,6 @@
 """`ortho serve-a-drink`."""
 
+import math
 import sys
 import time
 from pathlib import Path
@@ -36,22 +37,26 @@ def _serve(client: "Client") -> dict[str, object]:
     from ortho_recognition.ros.drink.client import serve
 
     result = serve(client, lambda step: print(f"  {step}", file=sys.stderr, flush=True))
-    return {name: getattr(result, name) for name in ("success", "message", "executed", "planning_seconds")}
+    outcome = {name: getattr(result, name) for name in ("success", "message", "executed", "planning_seconds")}
+    error = None if math.isnan(result.calibration_error) else round(1000 * result.calibration_error, 1)
+    return outcome | {"calibration_error_mm": error, "stops": list(result.stops)}
 
 
 def _in_gazebo(arguments: Arguments) -> dict[str, object]:
     from ortho_recognition.ros.gazebo.episode import episode
 
-    with episode(vars(arguments), arguments.film) as (client, referee):
+    with episode(vars(arguments), arguments.film) as (client, referee, _):
         task = _serve(client)
         time.sleep(0.3)  # for the last poses to reach the referee
         verdict = referee.verdict()
-    return task | verdict | {"success": task["success"] and verdict["success"], "seed": arguments.seed}
+    success = task["success"] and verdict["success"]
+    return task | verdict | {"success": success, "seed": arguments.seed} | referee.conditions.summary()
 
 
 def _through_the_node(arguments: Arguments) -> dict[str, object]:
-    if arguments.film or "seed" in WorldSettings.chosen_in(vars(arguments)) or ModelSettings.chosen_in(vars(arguments)):
-        raise InputError("--seed, --film and the model's options only apply with --sim")
+    of_the_world = WorldSettings.chosen_in(vars(arguments)).keys() - {"headless"}
+    if arguments.film or of_the_world or ModelSettings.chosen_in(vars(arguments)):
+        raise InputError("--seed, --hard, --camera-rate, --film and the model's options only apply with --sim")
     from ortho_recognition.ros.client import Client
 
     with Client(arguments.namespace, max(arguments.wait, 5.0)) as client:

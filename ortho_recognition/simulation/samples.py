@@ -1,11 +1,12 @@
 """Labelled object clouds from generated scenes, cut out by the real segmenter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
+from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import MIN_POINTS, ObjectCloud
 from ortho_recognition.core.mesh import Mesh
 from ortho_recognition.io.rgbd_image import RgbdImage
@@ -30,9 +31,9 @@ def generated_samples(instances: int, views: int, rng: Generator) -> Iterator[tu
             yield placed[index].category, cloud
 
 
-def segmented(bodies: list[Body], rng: Generator) -> dict[int, ObjectCloud]:
+def segmented(bodies: list[Body], rng: Generator, sensor: Callable[..., Array] | None = None) -> dict[int, ObjectCloud]:
     """By index, those bodies that a random camera sees, in random light, and that come out as one segment each."""
-    rgbd = scenes.random_kinect(rng).shoot(bodies + scenes.room(rng), rng)
+    rgbd = replace(scenes.random_kinect(rng), sensor=sensor).shoot(bodies + scenes.room(rng), rng)
     light = rng.uniform(0.65, 1.15) * rng.uniform(0.94, 1.06, 3)
     return segments_of(replace(rgbd, colors=(rgbd.colors * light.astype(np.float32)).clip(0, 255).astype(np.uint8)))
 

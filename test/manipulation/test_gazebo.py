@@ -4,8 +4,10 @@ import subprocess
 import cv2
 import pytest
 from helpers import ORTHO, eventually, ortho_json
+from manipulation.intruder import serving
 
 from ortho_recognition.core.errors import UnavailableError
+from ortho_recognition.manipulation.arm.tool import USUAL_TOOL
 from ortho_recognition.ros.drink.client import serve
 from ortho_recognition.ros.environment import PROFILE_VARIABLES
 from ortho_recognition.ros.gazebo.episode import episode
@@ -29,14 +31,25 @@ def test_one_whole_episode(gazebo, tmp_path):
 
 
 def test_a_bottle_grasped_two_degrees_askew_does_not_turn_in_the_fingers(gazebo):
-    with episode({"seed": 3003, "headless": True, "tool_twist": 0.035}) as (client, referee):
+    askew = {"tool_offset": USUAL_TOOL.offset, "tool_twist": USUAL_TOOL.twist + 0.035}
+    with episode({"seed": 3003, "headless": True, **askew}) as (client, referee, _):
         result = serve(client, print)
         assert result.success, result.message
         assert referee.verdict()["success"], referee.verdict()
 
 
+def test_on_a_hard_table_it_stops_for_a_block_in_its_way_and_then_serves(gazebo):
+    with episode({"seed": 6, "hard": True, "headless": True}) as (client, referee, relay):
+        with serving(client, referee, relay) as intruder:
+            gap = intruder.intrude().gap
+        result = intruder.result
+        assert gap > 0 and any("come into the way" in stop for stop in result.stops), result.stops
+        assert result.success and 0.004 < result.calibration_error < 0.012, result.message
+        assert referee.verdict()["success"], referee.verdict()
+
+
 def test_a_cancel_in_mid_pour_rights_the_bottle_and_keeps_hold_of_it(gazebo):
-    with episode({"seed": 103, "headless": True, "model": "vae"}) as (client, referee):
+    with episode({"seed": 103, "headless": True, "model": "vae"}) as (client, referee, _):
         result = serve(client, lambda step: step.startswith("pour") and eventually(lambda: referee.tilt > 50))
         assert not result.success and "upright again" in result.message, result.message
         verdict = referee.verdict()

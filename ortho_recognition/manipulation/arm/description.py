@@ -9,13 +9,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ortho_recognition.core.arrays import Array
-from ortho_recognition.manipulation.arm.settings import NOMINAL_TOOL_OFFSET
+from ortho_recognition.manipulation.arm.tool import PADS_FROM_GRIPPER_BASE, Tool
 
 JOINTS = tuple(f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3"))
 KNUCKLE_CLOSED = 0.7929  # radians
 
 
-def robot_urdf(tool_offset: float = NOMINAL_TOOL_OFFSET, tool_twist: float = 0.0) -> Element:
+def robot_urdf(tool: Tool) -> Element:
     """Links and joints only, with absolute paths to the meshes."""
     robot, gripper = _load("ur5e"), _load("robotiq_2f_85")
     for part in gripper.iter():
@@ -23,7 +23,7 @@ def robot_urdf(tool_offset: float = NOMINAL_TOOL_OFFSET, tool_twist: float = 0.0
             if part.get(key, "").startswith("base_link"):
                 part.set(key, f"gripper_{part.get(key)}")
     robot.extend(gripper)
-    place = f'xyz="0 0 {tool_offset - NOMINAL_TOOL_OFFSET}" rpy="0 0 {1.57 + tool_twist}"'
+    place = f'xyz="0 0 {tool.offset - PADS_FROM_GRIPPER_BASE}" rpy="0 0 {1.57 + tool.twist}"'
     robot.append(fixed_joint("tool0", "gripper_base_link", place))
     return robot
 

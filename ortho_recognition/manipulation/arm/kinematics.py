@@ -1,18 +1,21 @@
 """The arm's kinematics, and its body as spheres that cover every collision mesh."""
 
-from pathlib import Path
+from functools import cache, cached_property
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
+import trimesh
 from ur_analytic_ik import ur5e
 
 from ortho_recognition.core.arrays import Array, transformed, yaw_rotation
-from ortho_recognition.core.mesh import Mesh, cuboid, lathe
-from ortho_recognition.io.files.geometry import Points, read_geometry
+from ortho_recognition.core.mesh import Mesh, cuboid, joined, lathe
 from ortho_recognition.manipulation.arm.description import JOINTS, child, numbers, origin_of, robot_urdf
+from ortho_recognition.manipulation.arm.tool import Tool
+from ortho_recognition.runtime.compiled import compiled
 
 TO_CONTROLLER_BASE = np.diag([-1.0, -1.0, 1.0, 1.0])  # `base` is `base_link` turned half way round
-ARM_SPHERE, GRIPPER_SPHERE = 0.05, 0.026  # metres of surface around each sphere's seed
+ARM_SPHERE, GRIPPER_SPHERE = 0.045, 0.017  # metres of surface around each sphere's seed
 LIMIT_MARGIN = 0.1  # radians
 HAND = len(JOINTS)  # the body that the last joint moves; 0 is the fixed base
 
@@ -23,8 +26,8 @@ class Arm:
     Sphere i has radius `radii[i]` and moves with body `bodies[i]`. The gripper is taken as open.
     """
 
-    def __init__(self, tool_offset: float, tool_twist: float) -> None:
-        urdf = robot_urdf(tool_offset, tool_twist)
+    def __init__(self, tool: Tool) -> None:
+        urdf = robot_urdf(tool)
         joints = {child(joint, "child").attrib["link"]: joint for joint in urdf.findall("joint")}
         moving = [next(joint for joint in joints.values() if joint.get("name") == name) for name in JOINTS]
         self._origins = [
@@ -32,13 +35,13 @@ class Arm:
         ]
         self.limits = np.array([float(child(joint, "limit").attrib["upper"]) for joint in moving]) - LIMIT_MARGIN
         self._hand_in_tool = np.eye(4)
-        self._hand_in_tool[:3, :3], self._hand_in_tool[2, 3] = yaw_rotation(tool_twist), tool_offset
+        self._hand_in_tool[:3, :3], self._hand_in_tool[2, 3] = yaw_rotation(tool.twist), tool.offset
         self._hand_in_last_body = _placed("tool0", joints)[1] @ self._hand_in_tool
         self._to_tool = np.linalg.inv(self._hand_in_tool)
 
+        self._links = [(link, *_placed(link.attrib["name"], joints)) for link in urdf.findall("link")]
         surfaces: list[list[Array]] = [[] for _ in range(HAND + 1)]
-        for link in urdf.findall("link"):
-            body, pose = _placed(link.attrib["name"], joints)
+        for link, body, pose in self._links:
             surfaces[body] += [
                 transformed(pose @ origin_of(part), _surface(part)) for part in link.findall("collision")
             ]
@@ -49,10 +52,29 @@ class Arm:
         self._centres = [cover[:, :3] for cover in covers]
         self.radii = np.concatenate([cover[:, 3] for cover in covers])
         self.bodies = np.repeat(np.arange(HAND + 1), [len(cover) for cover in covers])
+        self.hand_spheres = np.column_stack(
+            [transformed(np.linalg.inv(self._hand_in_last_body), self._centres[HAND]), covers[HAND][:, 3]]
+        )
+
+    @cached_property
+    def meshes(self) -> list[Mesh]:
+        """How each body looks, in its own frame."""
+        parts: list[list[Mesh]] = [[] for _ in range(HAND + 1)]
+        for link, body, pose in self._links:
+            for visual in link.findall("visual"):
+                placed = pose @ origin_of(visual)
+                parts[body].append(_mesh(visual).moved(placed[:3, 3], placed[:3, :3]))
+        return [joined(*meshes) for meshes in parts]
+
+    def covering(self, joints: Array, held: Array | None = None) -> Array:
+        """The spheres at (N, 6) joint angles, and any `held` ones, all as rows of x, y, z and radius."""
+        centres = self.spheres(joints, None if held is None else held[:, :3])
+        radii = self.radii if held is None else np.append(self.radii, held[:, 3])
+        return np.column_stack([centres.reshape(-1, 3), np.tile(radii, len(joints))])
 
     def spheres(self, joints: Array, held: Array | None = None) -> Array:
         """(N, spheres, 3) centres for (N, 6) joint angles, and after them any `held` points of the hand's frame."""
-        poses = self._body_poses(joints)
+        poses = self.body_poses(joints)
         parts = list(zip(poses, self._centres, strict=True))
         if held is not None:
             parts.append((poses[HAND] @ self._hand_in_last_body, held))
@@ -61,17 +83,15 @@ class Arm:
         )
 
     def hand_poses(self, joints: Array) -> Array:
-        return self._body_poses(joints)[HAND] @ self._hand_in_last_body
+        return self.body_poses(joints)[HAND] @ self._hand_in_last_body
 
     def solutions(self, hand: Array, near: Array) -> Array:
         """Every joint solution for a 4x4 hand pose, each in its turn nearest to `near`; the nearest first."""
         found = np.reshape(ur5e.inverse_kinematics(TO_CONTROLLER_BASE @ hand @ self._to_tool), (-1, 6))
-        found = near + (found - near + np.pi) % (2 * np.pi) - np.pi
-        found -= 2 * np.pi * np.sign(found) * (np.abs(found) > self.limits)
-        found = found[(np.abs(found) <= self.limits).all(axis=1)]
-        return found[np.argsort(np.abs(found - near).sum(axis=1))]
+        return _nearest_first(found, near, self.limits)
 
-    def _body_poses(self, joints: Array) -> list[Array]:
+    def body_poses(self, joints: Array) -> list[Array]:
+        """For each body, (N, 4, 4) poses for (N, 6) joint angles."""
         poses = [np.tile(np.eye(4), (len(joints), 1, 1))]
         for origin, angles in zip(self._origins, joints.T, strict=True):
             turn = poses[0].copy()
@@ -79,6 +99,17 @@ class Arm:
             turn[:, 1, 0], turn[:, 0, 1] = np.sin(angles), -np.sin(angles)
             poses.append(poses[-1] @ origin @ turn)
         return poses
+
+
+@compiled
+def _nearest_first(solutions: Array, near: Array, limits: Array) -> Array:
+    found, distances = solutions.copy(), np.zeros(len(solutions))
+    for row in range(len(found)):
+        for joint in range(len(near)):
+            angle = near[joint] + (found[row, joint] - near[joint] + np.pi) % (2 * np.pi) - np.pi
+            found[row, joint] = angle = angle - 2 * np.pi * np.sign(angle) * (abs(angle) > limits[joint])
+            distances[row] += abs(angle - near[joint]) if abs(angle) <= limits[joint] else np.inf
+    return found[np.argsort(distances)[: np.isfinite(distances).sum()]]
 
 
 def _placed(link: str, joints: dict[str, Element]) -> tuple[int, Array]:
@@ -89,18 +120,28 @@ def _placed(link: str, joints: dict[str, Element]) -> tuple[int, Array]:
     return (JOINTS.index(joints[link].attrib["name"]) + 1 if link in joints else 0), pose
 
 
-def _surface(collision: Element) -> Array:
-    shape = child(collision, "geometry")[0]
+def _mesh(part: Element) -> Mesh:
+    """Of a link's visual or collision element."""
+    shape = child(part, "geometry")[0]
     if shape.tag == "box":
         size = numbers(shape, "size")
-        return cuboid(*size).vertices - [0, 0, size[2] / 2]
+        return cuboid(*size).moved([0, 0, -size[2] / 2])
     if shape.tag == "sphere":
         angles = np.linspace(0, np.pi, 13)
-        mesh: Mesh | Points = lathe(float(shape.attrib["radius"]) * np.column_stack([np.sin(angles), -np.cos(angles)]))
-    else:
-        mesh = read_geometry(Path(shape.attrib["filename"]))
-    assert isinstance(mesh, Mesh)
-    return np.vstack([mesh.vertices, mesh.sample(2000, np.random.default_rng(0))[0]]) * numbers(shape, "scale", "1 1 1")
+        return lathe(float(shape.attrib["radius"]) * np.column_stack([np.sin(angles), -np.cos(angles)]))
+    mesh = _read_mesh(shape.attrib["filename"])
+    return Mesh(mesh.vertices * numbers(shape, "scale", "1 1 1"), mesh.faces)
+
+
+@cache
+def _read_mesh(file: str) -> Mesh:
+    parts: list[Any] = trimesh.load_scene(file, process=False, skip_materials=True).dump()
+    return joined(*(Mesh(np.array(part.vertices), np.array(part.faces)) for part in parts))
+
+
+def _surface(collision: Element) -> Array:
+    mesh = _mesh(collision)
+    return np.vstack([mesh.vertices, mesh.sample(2000, np.random.default_rng(0))[0]])
 
 
 def _covering(points: Array, cover_radius: float) -> Array:

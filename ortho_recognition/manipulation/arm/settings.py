@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from ortho_recognition.core.settings import Settings, setting
 
-NOMINAL_TOOL_OFFSET = 0.135  # metres from tool0 to the pads, with the gripper mounted directly
-
 
 @dataclass(frozen=True)
 class DriverSettings(Settings):
@@ -15,7 +13,9 @@ class DriverSettings(Settings):
     gripper_action: str = setting(
         "/robotiq_gripper_controller/gripper_cmd", "The gripper's ParallelGripperCommand action"
     )
-    joint_prefix: str = setting("", "Put before each joint's name and before base_link")
+    joint_prefix: str = setting("", "Put before each joint's name and before base_link and tool0")
     gripper_joint: str = setting(
         "robotiq_85_left_knuckle_joint", "The gripper's joint in /joint_states, with any prefix"
     )
+    gripper_frame: str = setting("robotiq_85_base_link", "The gripper's base in TF, with any prefix")
+    stall_seconds: float = setting(120.0, "How long the arm may make no progress, as in a pause", (1.0, 3600.0))

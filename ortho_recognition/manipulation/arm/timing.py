@@ -11,6 +11,7 @@ from ortho_recognition.core.errors import RefusalError
 FULL_SPEED, FULL_ACCELERATION = 1.0, 2.0  # rad/s and rad/s^2; the UR5e allows 3.14 rad/s
 HEADROOM = 0.9  # the limits are only enforced at grid points
 INTERVAL = 0.04  # seconds between the points of a trajectory
+OFF_THE_PATH = 0.05  # radians
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,21 @@ class Trajectory:
 
     def reversed(self) -> "Trajectory":
         return Trajectory(self.times[-1] - self.times[::-1], self.positions[::-1], -self.velocities[::-1])
+
+    def ahead_of(self, joints: Array) -> Array:
+        """The positions from the one nearest to `joints` on."""
+        return self.positions[np.abs(self.positions - joints).sum(axis=1).argmin() :]
+
+    def resumed(self, joints: Array, speed: float) -> "Trajectory":
+        """The rest of it, for an arm that has stopped at `joints`. Raises RefusalError if those are off its path."""
+        ahead = self.ahead_of(joints)
+        if np.abs(ahead[0] - joints).max() > OFF_THE_PATH:
+            raise RefusalError("the arm has left its path")
+        between = [row for row in ahead[-2::-2][::-1] if min(np.abs(row - [joints, ahead[-1]]).max(axis=1)) > 0.02]
+        path = np.array([joints, *between, ahead[-1]])
+        if np.abs(path - joints).max() < 1e-3:
+            return Trajectory(np.array([0, INTERVAL]), path, np.zeros_like(path))
+        return timed(path, speed)
 
 
 def timed(path: Array, speed: float) -> Trajectory:

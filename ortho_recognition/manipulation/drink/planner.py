@@ -3,31 +3,30 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
 
 from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.errors import RefusalError
-from ortho_recognition.core.settings import boxes
 from ortho_recognition.manipulation.arm import motions
 from ortho_recognition.manipulation.arm.kinematics import Arm
 from ortho_recognition.manipulation.arm.timing import timed
-from ortho_recognition.manipulation.drink.obstacles import Obstacles, box_between
-from ortho_recognition.manipulation.drink.plan import Plan, Step
+from ortho_recognition.manipulation.drink.grasp import choose_grip
+from ortho_recognition.manipulation.drink.obstacles import Obstacles
+from ortho_recognition.manipulation.drink.plan import Grasp, Plan, Step
 from ortho_recognition.manipulation.drink.pouring import pouring_path
 from ortho_recognition.manipulation.drink.settings import DrinkSettings
 from ortho_recognition.manipulation.drink.tabletop import SeenObject, Tabletop
 
-# From the line out of the base: a coarse sweep, then the gaps in it.
-HEADINGS = np.radians([0, 25, -25, 50, -50, 75, -75, 100, -100, 12, -12, 37, -37, 62, -62, 87, -87])
-GRASP_SHARE = 0.45  # of the bottle's height, near its centre of mass; at its shoulder, it slips when tilted
-LOWEST_GRASP = 0.09  # metres over the table, for the wrist to clear it
-STAND_OFF = 0.09
-CLEARANCES = (0.035, 0.07)  # from a cup's rim to the bottle
+HEADINGS = np.radians(np.arange(-143, 144, 13))  # of a pour, from the line out of the base
+STAND_OFFS = (0.09, 0.02)  # metres that the hand goes straight in; with the least, it comes down beside the bottle
+CLEARANCES = (0.035, 0.07, 0.1)  # from a cup's rim to the bottle
 CARRY_CLEARANCE = 0.05
-SEARCH_SECONDS = 10.0
+NEIGHBOURHOOD = 0.5  # metres around the bottle and the cups, in which other things are flown over
+CARRY_TRIES = 2
+SEARCH_SECONDS = 10.0  # of the processor
 
 
 @dataclass(frozen=True)
@@ -39,73 +38,115 @@ class _Leg:
 
 def plan_drink(arm: Arm, seen: Tabletop, home: Array, settings: DrinkSettings) -> Plan:
     """From the joint angles `home` and back to them. Raises RefusalError with the reason if there is no safe plan."""
-    bottle, (cups, left_out) = seen.bottle(settings), seen.cups(settings)
-    keep_out = [box_between(np.array(low), np.array(high)) for low, high in boxes("keep_out", settings.keep_out)]
-    search = _Search(
-        arm, Obstacles(arm, seen, bottle, keep_out), bottle, max(obj.top for obj in seen.objects if obj is not bottle)
-    )
-    reaching, carrying = search.run(
-        home, sorted(cups, key=lambda cup: float(np.linalg.norm(cup.box.centre - bottle.box.centre)))
-    )
+    return plan_from_start(arm, seen, home, home, settings)
 
-    def steps(legs: list[_Leg]) -> list[Step]:
-        return [
-            Step(leg.name, "pour" if leg.cup else "move", timed(leg.path, settings.arm_speed), leg.cup) for leg in legs
-        ]
 
-    there = steps(reaching)
-    names = ["back away", *["return home"] * (len(there) - 1)]
-    back = [
-        Step(name, "move", step.trajectory and step.trajectory.reversed())
-        for name, step in zip(names, there[::-1], strict=True)
-    ]
-    grasp = Step("grasp", "close", held=_bottle_spheres(bottle, arm.hand_poses(reaching[-1].path[-1:])[0, 2, 3]))
-    return Plan([*there, grasp, *steps(carrying), Step("release", "open"), *back], home, seen, bottle, left_out)
+def plan_from_start(arm: Arm, seen: Tabletop, start: Array, home: Array, settings: DrinkSettings) -> Plan:
+    grip, (cups, left_out) = choose_grip(seen, settings), seen.cups(settings)
+    bottle, blocked = grip.bottle, ""
+    search = _Search(arm, seen, bottle, cups, settings)
+    search.require_clear(start)
+    failed_carries = Counter[tuple[float, ...]]()
+    for waypoint in grip.waypoints():
+        solutions = arm.solutions(motions.hand_poses(waypoint[None])[0], start)
+        for joints in solutions if len(solutions) and search.hand_is_clear(waypoint[None], reaching_in=True) else ():
+            grasp = Grasp(bottle, waypoint, joints, grip.held(waypoint))
+            # The pours depend on how the bottle is held and the arm is folded, and little on where the hand came from.
+            kind = (*waypoint[[2, 5]], *np.sign(np.sin(joints[[2, 4]])))
+            if failed_carries[kind] >= CARRY_TRIES or (out := search.way_out(grasp, start)) is None:
+                continue
+            leaving = out if start is home else search.way_out(grasp, home)
+            if leaving is not None and (carrying := search.carry(grasp, joints, cups)):
+                names = ["reach for the bottle"] * (len(out) - 1) + ["approach"]
+                reaching = [_Leg(name, path[::-1]) for name, path in zip(names, out[::-1], strict=True)]
+                steps = [*search.steps(reaching), Step("grasp", "close"), *search.ending(carrying, leaving)]
+                return Plan(steps, start, home, seen, search.obstacles, grasp, left_out)
+            failed_carries[kind] += search.has_tried_a_pour
+            blocked = search.give_up()
+    raise RefusalError(blocked or search.give_up())
+
+
+def plan_with_bottle(
+    arm: Arm, seen: Tabletop, start: Array, earlier: Plan, cups: list[SeenObject], settings: DrinkSettings
+) -> Plan:
+    """For an arm that has stopped at `start` with the bottle upright in its hand."""
+    search = _Search(arm, seen, earlier.grasp.bottle, cups, settings)
+    leaving = search.way_out(earlier.grasp, earlier.home)
+    if leaving is None or (carrying := search.carry(earlier.grasp, start, cups)) is None:
+        raise RefusalError(search.give_up())
+    return replace(earlier, steps=search.ending(carrying, leaving), start=start, seen=seen, obstacles=search.obstacles)
+
+
+def plan_home(arm: Arm, seen: Tabletop, start: Array, earlier: Plan, settings: DrinkSettings) -> Plan:
+    """For an arm that has stopped at `start` after it let go of the bottle."""
+    search = _Search(arm, seen, earlier.grasp.bottle, [], settings)
+    search.require_clear(start)
+    if (route := search.joint_route(start, earlier.home)) is None:
+        raise RefusalError(search.give_up("the arm's first place"))
+    steps = search.steps([_Leg("return home", path) for path in route])
+    return replace(earlier, steps=steps, start=start, seen=seen, obstacles=search.obstacles)
 
 
 class _Search:
-    def __init__(self, arm: Arm, obstacles: Obstacles, bottle: SeenObject, tallest: float) -> None:
-        self._arm, self._obstacles, self._bottle, self._tallest = arm, obstacles, bottle, tallest
-        self._deadline = time.monotonic() + SEARCH_SECONDS
+    def __init__(
+        self, arm: Arm, seen: Tabletop, bottle: SeenObject, cups: list[SeenObject], settings: DrinkSettings
+    ) -> None:
+        self._deadline = time.thread_time() + SEARCH_SECONDS
+        self._arm, self._bottle, self._speed = arm, bottle, settings.arm_speed
+        self.obstacles = Obstacles(arm, seen, bottle, settings)
+        places = np.array([obj.box.centre for obj in (bottle, *cups)])
+        around = [obj for obj in seen.objects if obj.id != bottle.id and obj.from_axis(places).min() < NEIGHBOURHOOD]
+        self._tallest = max((obj.top for obj in around), default=bottle.bottom)
         self._failures: Counter[str] = Counter()
+        self._tried_tiltings: dict[tuple[float, ...], tuple[Array, str]] = {}
         self._goal = f"bottle {bottle.id}"
 
-    def run(self, home: Array, cups: list[SeenObject]) -> tuple[list[_Leg], list[_Leg]]:
-        """The legs that reach the bottle, and those that carry it."""
-        if hit := self._obstacles.hit(home[None]):
+    @property
+    def has_tried_a_pour(self) -> bool:
+        return self._goal.startswith("cup")
+
+    def require_clear(self, joints: Array) -> None:
+        if hit := self.obstacles.hit(joints[None]):
             raise RefusalError(f"where it stands, the arm is too near to {hit}")
-        bottle, blocked = self._bottle, ""
-        height = max(GRASP_SHARE * bottle.box.size[2], LOWEST_GRASP)
-        for turn in HEADINGS:
-            grasp = np.array([*bottle.box.centre[:2], bottle.bottom + height, _bearing(bottle) + turn, 0])
-            for reaching in self._ways_to_grasp(grasp, home):
-                if carrying := self._carry(grasp, reaching[-1].path[-1], cups):
-                    return reaching, carrying
-                blocked = self._reason()
-                self._failures.clear()
-        raise RefusalError(blocked or self._reason())
 
-    def _reason(self) -> str:
-        hits = [what for what, _ in self._failures.most_common(3) if what != "reach"]
-        return f"no way to {self._goal} is clear of {' or '.join(hits)}" if hits else f"{self._goal} is out of reach"
+    def give_up(self, goal: str = "") -> str:
+        """Why the tries since the last call have failed."""
+        hits, goal = [what for what, _ in self._failures.most_common(3) if what != "reach"], goal or self._goal
+        self._failures.clear()
+        return f"no way to {goal} is clear of {' or '.join(hits)}" if hits else f"{goal} is out of reach"
 
-    def _ways_to_grasp(self, grasp: Array, home: Array) -> Iterator[list[_Leg]]:
-        before = grasp - STAND_OFF * np.array([np.cos(grasp[3]), np.sin(grasp[3]), 0, 0, 0])
-        above = _at_height(before, max(self._tallest, self._bottle.top) + 0.12)
-        for joints in self._arm.solutions(motions.hand_pose(grasp), home):
-            if (out := self._clear(motions.line(grasp, before), joints, reaching_in=True)) is None:
-                continue
-            up = self._clear(motions.line(before, above), out[-1], reaching_in=True)
-            for ending in ([] if up is None else [up[::-1]], []):
-                if (route := self._joint_route(home, ending[0][0] if ending else out[-1])) is not None:
-                    yield [
-                        *(_Leg("reach for the bottle", path) for path in route + ending),
-                        _Leg("approach", out[::-1]),
-                    ]
+    def steps(self, legs: list[_Leg], holding: bool = False) -> list[Step]:
+        return [
+            Step(leg.name, "pour" if leg.cup else "move", timed(leg.path, self._speed), leg.cup, holding)
+            for leg in legs
+            if np.ptp(leg.path, axis=0).max() > 1e-4
+        ]
+
+    def ending(self, carrying: list[_Leg], leaving: list[Array]) -> list[Step]:
+        """The steps from the grasp on."""
+        back = [_Leg("return home" if number else "back away", path) for number, path in enumerate(leaving)]
+        return [*self.steps(carrying, holding=True), Step("release", "open", holding=True), *self.steps(back)]
+
+    def way_out(self, grasp: Grasp, end: Array) -> list[Array] | None:
+        """Paths of the open hand from around the bottle to the joint angles `end`."""
+        at, over = grasp.waypoint, max(self._tallest, self._bottle.top) + 0.12
+        for stand_off in STAND_OFFS if self._is_clear(grasp.joints[None], reaching_in=True) else ():
+            before = at - stand_off * np.append(motions.hand_poses(at[None])[0, :3, 2], np.zeros(4))
+            stops = [at, before, _at_height(before, over)]
+            paths: list[Array] = []
+            for waypoints in (motions.line(*pair) for pair in pairwise(stops)):
+                if (path := self._clear(waypoints, paths[-1][-1] if paths else grasp.joints, reaching_in=True)) is None:
                     break
+                paths.append(path)
+            for count in range(len(paths), 0, -1):
+                if (route := self.joint_route(end, paths[count - 1][-1])) is not None:
+                    return [*paths[:count], *(path[::-1] for path in route[::-1])]
+        return None
 
-    def _joint_route(self, start: Array, end: Array) -> list[Array] | None:
+    def joint_route(self, start: Array, end: Array) -> list[Array] | None:
         """Straight in joint space, else with some joints first, else through a point off the line."""
+        if not self._is_clear(end[None]):
+            return None
         firsts = ([1, 0, 0, 1, 1, 1], [0, 1, 1, 1, 1, 1], [1, 0, 0, 0, 0, 0], [0, 0, 1, 1, 1, 1])
         vias = [np.where(first, end, start) for first in firsts]
         vias += list((start + end) / 2 + np.random.default_rng(0).uniform(-0.9, 0.9, (6, 6)))
@@ -115,41 +156,67 @@ class _Search:
                 return paths
         return None
 
-    def _carry(self, grasp: Array, joints: Array, cups: list[SeenObject]) -> list[_Leg] | None:
-        bottle, under_hand = self._bottle, grasp[2] - self._bottle.bottom
-        held = _bottle_spheres(bottle, grasp[2])
-        high = self._tallest + CARRY_CLEARANCE + under_hand
-        lifted = _at_height(grasp, max(cups[0].top + CLEARANCES[0] + under_hand, grasp[2] + CARRY_CLEARANCE))
-        if (lift := self._clear(motions.line(grasp, lifted), joints, held)) is None:
+    def carry(self, grasp: Grasp, joints: Array, cups: list[SeenObject]) -> list[_Leg] | None:
+        """From `joints`, with the bottle in hand, past every cup and back to the bottle's place."""
+        bottle, held, under_hand = self._bottle, grasp.held, grasp.waypoint[2] - self._bottle.bottom
+        cups = sorted(cups, key=lambda cup: float(np.linalg.norm(cup.box.centre - bottle.box.centre)))
+        high, first_rim = self._tallest + CARRY_CLEARANCE + under_hand, cups[0].top if cups else bottle.bottom
+        level = max(first_rim + CLEARANCES[0] + under_hand, grasp.waypoint[2] + CARRY_CLEARANCE)
+        lifted, self._goal = _at_height(grasp.waypoint, level), f"bottle {bottle.id}"
+        start = motions.upright_waypoint(self._arm.hand_poses(joints[None])[0], lifted)
+        at = _at_height(start, max(start[2], level))
+        lift = self._clear(motions.line(start, at), joints, held)
+        down = lift if joints is grasp.joints else self._clear(motions.line(grasp.waypoint, lifted), grasp.joints, held)
+        if lift is None or down is None:
             return None
-        legs, at = [_Leg("lift", lift)], lifted
+        legs, joints = [_Leg("lift", lift)], lift[-1]
         for cup in cups:
             self._goal = f"cup {cup.id}"
-            if (found := self._pour(cup, at, legs[-1].path[0 if legs[-1].cup else -1], held, under_hand, high)) is None:
+            if (found := self._pour(cup, at, joints, held, under_hand, high)) is None:
                 return None
-            legs, at = legs + found[0], found[1]
+            legs, at, joints = legs + found[0], found[1], found[0][-1].path[0]
         self._goal = f"bottle {bottle.id}"
-        back = self._route(at, lifted, legs[-1].path[0], held, high)
-        if back is None or np.abs(back[-1][-1] - lift[-1]).max() > 1e-3:
+        back = self._route(at, lifted, joints, held, high)
+        if back is None or np.abs(back[-1][-1] - down[-1]).max() > 1e-3:
             return None
-        return [*legs, *(_Leg("carry the bottle back", path) for path in back), _Leg("put it down", lift[::-1])]
+        return [*legs, *(_Leg("carry the bottle back", path) for path in back), _Leg("put it down", down[::-1])]
+
+    def hand_is_clear(self, waypoints: Array, held: Array | None = None, reaching_in: bool = False) -> bool:
+        return self._note(self.obstacles.hand_hit(waypoints, held, reaching_in))
 
     def _pour(
         self, cup: SeenObject, start: Array, joints: Array, held: Array, under_hand: float, high: float
     ) -> tuple[list[_Leg], Array] | None:
-        height = self._bottle.box.size[2]
-        for clearance, turn, side in product(CLEARANCES, HEADINGS, (1, -1)):
-            heading = np.unwrap([start[3], _bearing(cup) + turn])[1]
-            mouth = np.append(cup.box.centre[:2], cup.top + clearance)
-            tilting = pouring_path(mouth, heading, side, height - under_hand, height, self._bottle.radius)
-            # The tilt is the likelier to fail, so it is tried first, from where an unchecked carry would end.
-            arrival = motions.followed(self._arm, motions.arc(start, tilting[0]), joints)
-            tilt = self._clear(tilting, arrival[-1], held) if arrival is not None else None
+        for tilting in self._tiltings(cup, start, held, under_hand):
+            # The tilt is the likelier to fail, so it is tried first, coarsely, from where an unchecked carry would end.
+            arrival = motions.followed(
+                self._arm, np.vstack([start, motions.arc(tilting[0], start)[::3][::-1]]), joints, 3
+            )
+            coarse = None if arrival is None else motions.followed(self._arm, tilting[::4], arrival[-1], 3)
+            if not self._note("reach" if coarse is None else self.obstacles.hit(coarse, held)):
+                continue
+            assert coarse is not None
+            tilt = self._clear(tilting, coarse[0], held)
             route = self._route(start, tilting[0], joints, held, high) if tilt is not None else None
             if tilt is not None and route is not None and np.abs(route[-1][-1] - tilt[0]).max() < 1e-3:
                 carrying = [_Leg(f"carry to cup {cup.id}", path) for path in route]
                 return [*carrying, _Leg(f"pour into cup {cup.id}", tilt, cup.id)], tilting[0]
         return None
+
+    def _tiltings(self, cup: SeenObject, start: Array, held: Array, under_hand: float) -> Iterator[Array]:
+        """Those that the hand alone is clear for. The lowest come first, and of those the ones that turn it least."""
+        height, bearing = self._bottle.box.size[2], np.unwrap([_bearing(self._bottle), _bearing(cup)])[1]
+        headings = sorted(bearing + HEADINGS, key=lambda heading: abs(heading - start[3]))
+        for clearance, heading, side in product(CLEARANCES, headings, (1, -1)):
+            if (key := (cup.id, under_hand, start[5], clearance, heading, side)) not in self._tried_tiltings:
+                mouth, upright = (
+                    np.append(cup.box.centre[:2], cup.top + clearance),
+                    np.array([0, 0, 0, heading, *start[4:]]),
+                )
+                tilting = pouring_path(mouth, upright, side, height - under_hand, height, self._bottle.radius)
+                self._tried_tiltings[key] = tilting, self.obstacles.hand_hit(tilting[::-6], held)
+            if self._note(self._tried_tiltings[key][1]):
+                yield self._tried_tiltings[key][0]
 
     def _route(self, start: Array, end: Array, joints: Array, held: Array, high: float) -> list[Array] | None:
         """With the bottle upright: directly, else over the top of everything."""
@@ -170,23 +237,25 @@ class _Search:
     def _clear(
         self, waypoints: Array, joints: Array, held: Array | None = None, reaching_in: bool = False
     ) -> Array | None:
-        path = motions.followed(self._arm, waypoints, joints)
-        self._failures["reach"] += path is None
+        if not self.hand_is_clear(waypoints[::-4], held, reaching_in):
+            return None
+        if (path := motions.followed(self._arm, waypoints, joints)) is None:
+            self._note("reach")
         return path if path is not None and self._is_clear(path, held, reaching_in) else None
 
     def _is_clear(self, path: Array, held: Array | None = None, reaching_in: bool = False) -> bool:
-        if time.monotonic() > self._deadline:
-            raise RefusalError(f"{self._reason()}, in {SEARCH_SECONDS:g} s of search")
         # A glance at a few waypoints rejects most paths.
-        if hit := self._obstacles.hit(path[::-8], held, reaching_in) or self._obstacles.hit(path, held, reaching_in):
+        return all(
+            self._note(self.obstacles.hit(part, held, reaching_in)) for part in (path[::-8], path)[len(path) == 1 :]
+        )
+
+    def _note(self, hit: str) -> bool:
+        """Whether nothing was hit."""
+        if time.thread_time() > self._deadline:
+            raise RefusalError(f"{self.give_up()}, in {SEARCH_SECONDS:g} s of search")
+        if hit:
             self._failures[hit] += 1
         return not hit
-
-
-def _bottle_spheres(bottle: SeenObject, hand_height: float) -> Array:
-    """Rows of x, y, z and radius in the hand's frame."""
-    heights = np.linspace(bottle.bottom + bottle.radius, bottle.top - bottle.radius, 12)
-    return np.array([[hand_height - height, 0, 0, 1.15 * bottle.radius] for height in heights])
 
 
 def _bearing(obj: SeenObject) -> float:

@@ -1,6 +1,7 @@
 """The serve_a_drink action."""
 
-import time
+import math
+from functools import cache
 from typing import Any
 
 from geometry_msgs.msg import Point
@@ -10,33 +11,37 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ortho_recognition.action import ServeADrink
-from ortho_recognition.core.errors import OrthoError, RefusalError
+from ortho_recognition.core.errors import OrthoError
+from ortho_recognition.core.transforms import TransformError
 from ortho_recognition.manipulation.arm.kinematics import Arm
 from ortho_recognition.manipulation.arm.settings import DriverSettings
-from ortho_recognition.manipulation.drink.execution import execute, require_empty_hand
-from ortho_recognition.manipulation.drink.obstacles import without_the_arm
+from ortho_recognition.manipulation.arm.tool import USUAL_TOOL, Tool, known_tool
 from ortho_recognition.manipulation.drink.plan import Plan
-from ortho_recognition.manipulation.drink.planner import plan_drink
 from ortho_recognition.manipulation.drink.settings import DrinkSettings
+from ortho_recognition.manipulation.drink.task import Task, warm_up
 from ortho_recognition.ros.callbacks import in_thread
 from ortho_recognition.ros.conversions import vector
+from ortho_recognition.ros.drink.camera_input import CameraInput
 from ortho_recognition.ros.drink.drivers import Drivers
-from ortho_recognition.ros.drink.tabletop_input import TabletopInput
 from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.qos import latched
 
 
+@cache
+def _arm_with(tool: Tool) -> Arm:
+    warm_up(arm := Arm(tool))
+    return arm
+
+
 class ServeADrinkNode(Node):
     def __init__(self) -> None:
         super().__init__("serve_a_drink", namespace=NAMESPACE)
-        self._settings, drivers = declare(self, DrinkSettings), declare(self, DriverSettings)
-        self._base_frame = f"{drivers.joint_prefix}base_link"
-        self._arm = Arm(self._settings.tool_offset, self._settings.tool_twist)
-        self._goal: Any = None
+        self._settings, self._names = declare(self, DrinkSettings), declare(self, DriverSettings)
+        self._base_frame = f"{self._names.joint_prefix}base_link"
+        self._arm = _arm_with(self._settings.stated_tool or USUAL_TOOL)
         self._busy = self._stopping = False
-        self._drivers = Drivers(self, drivers, lambda: self._stopping or self._goal.is_cancel_requested)
-        self._tabletop = TabletopInput(self, self._base_frame)
+        self._drivers, self._camera = Drivers(self, self._names), CameraInput(self, self._base_frame)
         self._plan_markers = self.create_publisher(MarkerArray, "plan", latched())
         callbacks = {"goal_callback": self._admit, "cancel_callback": lambda _: CancelResponse.ACCEPT}
         self._server = ActionServer(self, ServeADrink, "serve_a_drink", in_thread(self, self._serve), **callbacks)
@@ -51,44 +56,55 @@ class ServeADrinkNode(Node):
         return GoalResponse.ACCEPT if admitted else GoalResponse.REJECT
 
     def _serve(self, goal: Any) -> Any:
-        self._goal, result, poured = goal, ServeADrink.Result(), list[int]()
+        result = ServeADrink.Result(calibration_error=math.nan)
         try:
-            result.message, result.success = self._plan_and_execute(result, poured), True
+            with self._camera.watching():
+                result.message, result.success = self._plan_and_execute(goal, result), True
         except OrthoError as error:
             result.message = str(error)
         finally:
-            result.cup_ids = poured
             (goal.succeed if result.success else goal.canceled if goal.is_cancel_requested else goal.abort)()
             self._busy = False
         self.get_logger().info(result.message)
         return result
 
-    def _plan_and_execute(self, result: Any, poured: list[int]) -> str:
-        self._announce("look and plan", 0.0)
-        require_empty_hand(self._drivers)
-        seen, home, start = self._tabletop.look(), self._drivers.joints(), time.perf_counter()
-        seen = without_the_arm(seen, self._arm, home)
-        plan = plan_drink(self._arm, seen, home, self._settings)
-        result.planning_seconds = time.perf_counter() - start
-        self._show(plan)
-        left_out = "".join(f"; left out: {reason}" for reason in plan.left_out)
-        if not self._settings.execute:
-            steps = ", ".join(dict.fromkeys(step.name for step in plan.steps))
-            return f"planned, and not moved without execute:=true: {steps}{left_out}"
-        self._drivers.require_actions()
-        plan.require_valid_for(self._arm, without_the_arm(self._tabletop.look(), self._arm, home), self._settings)
-        require_empty_hand(self._drivers)
-        result.executed = True
-        execute(plan, self._drivers, self._settings, self._announce, poured)
-        served = f"cups served: {len(poured)}{left_out}"
+    def _plan_and_execute(self, goal: Any, result: Any) -> str:
+        tool = known_tool(self._described_tool(), self._settings.stated_tool)
+        self._arm = _arm_with(tool or USUAL_TOOL)
+        task = Task(
+            self._arm,
+            self._drivers,
+            self._camera,
+            self._settings,
+            on_step=lambda step, progress: goal.publish_feedback(ServeADrink.Feedback(step=step, progress=progress)),
+            on_plan=self._show,
+            is_cancelled=lambda: self._stopping or goal.is_cancel_requested,
+        )
+        if tool is None:
+            task.unknowns.append(
+                f"the tool is not known: TF does not join {self._names.joint_prefix}tool0 to "
+                f"{self._names.gripper_frame}, and tool_offset is not set"
+            )
         try:
-            plan.require_bottle_back(self._tabletop.look())
-        except RefusalError as error:
-            raise RefusalError(f"{served}; but at the last look, {error}") from error
-        return served
+            plan = task.plan()
+            if not self._settings.execute:
+                steps = ", ".join(dict.fromkeys(step.name for step in plan.steps))
+                notes = [f"left out: {why}" for why in plan.left_out] + [
+                    f"would refuse: {why}" for why in task.unknowns
+                ]
+                return "; ".join([f"planned, and not moved without execute:=true: {steps}", *notes])
+            self._drivers.require_actions()
+            return task.execute()
+        finally:
+            result.executed, result.cup_ids, result.stops = task.execution.has_moved, task.execution.poured, task.stops
+            result.planning_seconds, result.calibration_error = task.planning_seconds, task.calibration.error
 
-    def _announce(self, step: str, progress: float) -> None:
-        self._goal.publish_feedback(ServeADrink.Feedback(step=step, progress=progress))
+    def _described_tool(self) -> Tool | None:
+        flange, stamp = f"{self._names.joint_prefix}tool0", self._drivers.now()
+        try:
+            return Tool.mounted_at(self._camera.transforms.lookup(flange, self._names.gripper_frame, stamp))
+        except TransformError:
+            return None
 
     def _show(self, plan: Plan) -> None:
         line = Marker(

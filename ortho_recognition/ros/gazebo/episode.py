@@ -16,7 +16,7 @@ from ortho_recognition.io.messages.images import decode_color
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.launching.processes import QUIET, Processes
 from ortho_recognition.ros.launching.simulated_system import plan_simulation
-from ortho_recognition.simulation.gazebo.layout import layout
+from ortho_recognition.simulation.gazebo.conditions import conditions
 from ortho_recognition.simulation.gazebo.referee import Referee
 from ortho_recognition.simulation.gazebo.simulator import Relay, installation
 
@@ -25,12 +25,12 @@ FILM_RATE = 8  # frames a second, which is four times as fast as the simulated c
 
 
 @contextmanager
-def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[Client, Referee]]:
-    """Yields once the robot has had a good look at the table."""
+def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[Client, Referee, Relay]]:
+    """Yields once the robot has had a good look at the table. Sending the relay a "place" moves a model."""
     installation()
     with tempfile.TemporaryDirectory() as scratch, Processes(sys.stderr) as processes:
         processes.start_nodes(plan_simulation(values, Path(scratch), with_task=True), *QUIET)
-        referee = Referee(layout(values["seed"]))
+        referee = Referee(conditions(values["seed"], values.get("hard", False)))
         relay, frames = Relay("truth", referee.observe), list[Any]()
         try:
             with Client(patience=2.0) as client:
@@ -38,7 +38,7 @@ def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[
                 if film is not None:
                     client.node.create_subscription(Image, "image", lambda image: frames.append(decode_color(image)), 2)
                 client.patience = START_SECONDS
-                yield client, referee
+                yield client, referee, relay
         finally:
             relay.close()
             if film is not None and frames:

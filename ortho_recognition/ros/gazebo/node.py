@@ -16,8 +16,9 @@ from std_msgs.msg import Header
 
 from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.io.messages import builders
-from ortho_recognition.manipulation.arm.description import JOINTS
+from ortho_recognition.manipulation.arm.description import JOINTS, KNUCKLE_CLOSED
 from ortho_recognition.manipulation.arm.settings import DriverSettings
+from ortho_recognition.manipulation.arm.tool import UR_ADAPTER
 from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.camera_output import RGBD, CameraOutput
 from ortho_recognition.ros.environment import is_isolated
@@ -26,11 +27,13 @@ from ortho_recognition.ros.launching.processes import Processes
 from ortho_recognition.ros.node_settings import NAMESPACE
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.tf import publish_static
-from ortho_recognition.simulation.gazebo.layout import CAMERA_ON_BASE, layout
+from ortho_recognition.simulation.gazebo.conditions import conditions
 from ortho_recognition.simulation.gazebo.settings import WorldSettings
 from ortho_recognition.simulation.gazebo.simulator import Relay, installation
 from ortho_recognition.simulation.gazebo.world import write_world
-from ortho_recognition.simulation.kinect import Kinect, with_kinect_noise
+from ortho_recognition.simulation.kinect import Kinect
+
+KNUCKLE_STEP = KNUCKLE_CLOSED / 227  # the gripper reports its position in one byte
 
 
 class GazeboNode(Node):
@@ -42,12 +45,16 @@ class GazeboNode(Node):
             )
         settings = declare(self, WorldSettings)
         self._rng, self._folder = np.random.default_rng(settings.seed), tempfile.TemporaryDirectory()
+        self._conditions = conditions(settings.seed, settings.hard)
         self._start_gazebo(settings)
         self._camera, self._images = CameraOutput(self, "kinect", RGBD), queue.Queue[tuple[str, float, bytes]]()
         self._clock_output = self.create_publisher(Clock, "/clock", 10)
         self._joint_states = self.create_publisher(JointState, "/joint_states", 10)
-        publish_static(self, "base_link", builders.OPTICAL_FRAME, CAMERA_ON_BASE)
-        self._controllers = GazeboControllers(self, lambda kind, content: self._relay.send(kind, content))
+        publish_static(self, "base_link", builders.OPTICAL_FRAME, self._conditions.claimed_camera)
+        publish_static(self, "tool0", DriverSettings.gripper_frame, UR_ADAPTER)
+        self._controllers = GazeboControllers(
+            self, lambda kind, content: self._relay.send(kind, content), self._conditions.slider
+        )
         self._relay = Relay("robot", self._on_message)
         threading.Thread(target=self._publish_images, daemon=True).start()
         every(self, 0.5, self._require_gazebo)
@@ -60,7 +67,7 @@ class GazeboNode(Node):
 
     def _start_gazebo(self, settings: WorldSettings) -> None:
         folder = Path(self._folder.name)
-        world, self._log = write_world(layout(settings.seed), folder), folder / "gazebo.log"
+        world, self._log = write_world(self._conditions, settings.camera_rate, folder), folder / "gazebo.log"
         environment = installation()[1] | {"GZ_HOMEDIR": str(folder), "HOME": str(folder)}
         self._processes = Processes(self._log.open("w"))
         has_window = not settings.headless and bool(os.environ.get("DISPLAY"))
@@ -81,7 +88,8 @@ class GazeboNode(Node):
             self._images.put((kind, time, content))
             return
         self._controllers.update(time, content)
-        stamp, positions = Time(seconds=time).to_msg(), [*self._controllers.joints.tolist(), self._controllers.knuckle]
+        knuckle = round(self._controllers.knuckle / KNUCKLE_STEP) * KNUCKLE_STEP
+        stamp, positions = Time(seconds=time).to_msg(), [*self._controllers.joints.tolist(), knuckle]
         self._clock_output.publish(Clock(clock=stamp))
         self._joint_states.publish(
             JointState(header=Header(stamp=stamp), name=[*JOINTS, DriverSettings.gripper_joint], position=positions)
@@ -96,6 +104,8 @@ class GazeboNode(Node):
             if len(latest) == 2 and latest["color"][0] == latest["depth"][0]:
                 colors = np.frombuffer(latest["color"][1], np.uint8).reshape(Kinect.height, Kinect.width, 3)
                 exact = np.frombuffer(latest["depth"][1], np.float32).reshape(Kinect.height, Kinect.width)
-                depth = with_kinect_noise(np.where(np.isfinite(exact), exact, np.float32(0)), Kinect.focal, self._rng)
+                depth = self._conditions.noise(
+                    np.where(np.isfinite(exact), exact, np.float32(0)), Kinect.focal, self._rng
+                )
                 for role, message in builders.camera_messages(builders.header(time), depth, Kinect().K, colors).items():
                     self._camera.publish(role, message)

@@ -25,17 +25,21 @@ def plan_simulation(values: dict[str, Any], scratch: Path, with_task: bool) -> l
     if not with_task:
         return plans
     _teach(values)
-    task = DrinkSettings.chosen_in(values) | {"execute": True, "arm_speed": 1.0, "use_sim_time": True}
+    # Simulated time runs on while a frame is rendered and worked on.
+    patience = {"max_frame_age": 4 / WorldSettings.taken_from(values).camera_rate + 0.5}
+    task = patience | DrinkSettings.chosen_in(values) | {"execute": True, "arm_speed": 1.0, "use_sim_time": True}
     return [*plans, NodePlan("serve_a_drink", task)]
 
 
 def _teach(values: dict[str, Any]) -> None:
     from ortho_recognition.recognition.recognizer import Recognizer
+    from ortho_recognition.simulation.gazebo.conditions import conditions
     from ortho_recognition.simulation.gazebo.layout import lessons
 
+    world = WorldSettings.taken_from(values)
     with (
         Recognizer(values["memory"], **vars(ModelSettings.taken_from(values))) as recognizer,
         recognizer.editing() as memory,
     ):
-        for category, cloud in lessons():
+        for category, cloud in lessons(conditions(world.seed, world.hard).noise):
             memory.teach([cloud], category)

@@ -20,6 +20,7 @@ from ortho_recognition.ros.node_settings import NAMESPACE, PerceptionSettings
 from ortho_recognition.ros.parameters import declare
 from ortho_recognition.ros.perception.camera_input import require_topic
 from ortho_recognition.ros.perception.collision_objects import CollisionObjects
+from ortho_recognition.ros.perception.depth_grid_output import DepthGridOutput
 from ortho_recognition.ros.perception.find_server import FindServer
 from ortho_recognition.ros.perception.image_outputs import ImageOutputs
 from ortho_recognition.ros.perception.live_perception import LivePerception
@@ -44,7 +45,7 @@ class PerceptionNode(Node):
         self._percept: Percept | None = None
         self._header = Header(frame_id=scene.frame)
         self._outputs, self._diagnostics = ObjectOutputs(self), Diagnostics(self)
-        self._images = ImageOutputs(self)
+        self._images, self._depth_grid = ImageOutputs(self), DepthGridOutput(self)
         self._collisions = CollisionObjects(self, require_topic(self, settings.collision_topic), self._sight)
         self._recognition = RecognitionClient(self, settings.recognizer, ids, self._on_answer)
         self._finder = FindServer(self, self._recognition, self._sight)
@@ -60,6 +61,7 @@ class PerceptionNode(Node):
         self._percept = percept
         if percept is not None and source is not None:
             self._header = Header(stamp=source.depth.stamp, frame_id=percept.frame_id)
+            self._depth_grid.publish(self._header, percept)
             self._outputs.publish_obstacles(self._header, percept)
         sight = self._publish()
         self._recognition.update(percept.tracks if percept else [])

@@ -1,10 +1,12 @@
 """A random table for serve_a_drink. The world's origin is on the table top, under the arm's base."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.mesh import cuboid
 from ortho_recognition.simulation import scenes
@@ -21,6 +23,8 @@ LEAST_SPACING = 0.17
 LEAST_ANGLE = 0.125  # radians between objects as the camera sees them, so that none is hidden
 CATEGORIES = ("bottle", "cup", "vase")
 LESSON_SCENES = 14
+# As large as a hand. It waits under the floor until a trial puts it in the arm's way.
+INTRUDER = Body(cuboid(0.08, 0.08, 0.12).painted((225, 175, 150)), "", (0.0, 0.0, -2.0))
 
 
 def layout(seed: int) -> dict[str, Body]:
@@ -50,10 +54,13 @@ def furniture() -> dict[str, Body]:
     return {name: Body(mesh.painted(color), "", position) for name, (mesh, position, color) in parts.items()}
 
 
-def lessons() -> list[tuple[str, ObjectCloud]]:
-    """Views of other bottles, cups and vases than any layout's: they come from another stream of random numbers."""
+def lessons(noise: Callable[..., Array] | None = None) -> list[tuple[str, ObjectCloud]]:
+    """Views of other bottles, cups and vases than any layout's: they come from another stream of random numbers.
+
+    They are taken with the kind of camera that `noise` stands for, by default a Kinect.
+    """
     rng, found = np.random.default_rng([0, 2]), []
     for _ in range(LESSON_SCENES):
         bodies = scenes.spread_out([replace(scenes.random_body(name, rng), printed=0.0) for name in CATEGORIES], rng)
-        found += [(bodies[index].category, cloud) for index, cloud in segmented(bodies, rng).items()]
+        found += [(bodies[index].category, cloud) for index, cloud in segmented(bodies, rng, noise).items()]
     return found

@@ -12,10 +12,12 @@ from typing import Any
 
 
 def main() -> None:
+    from gz.msgs.boolean_pb2 import Boolean
     from gz.msgs.double_pb2 import Double
     from gz.msgs.image_pb2 import Image
     from gz.msgs.joint_trajectory_pb2 import JointTrajectory
     from gz.msgs.model_pb2 import Model
+    from gz.msgs.pose_pb2 import Pose
     from gz.msgs.pose_v_pb2 import Pose_V
     from gz.transport import Node
 
@@ -46,6 +48,11 @@ def main() -> None:
     try:
         while True:
             kind, content = parent.recv()
+            if kind == "place":
+                pose = Pose(name=content[0])
+                (pose.position.x, pose.position.y, pose.position.z), pose.orientation.w = content[1], 1
+                node.request("/world/drink/set_pose", pose, Pose, Boolean, 5000)
+                continue
             if kind == "gripper":
                 gripper.publish(Double(data=content))
                 continue

@@ -10,11 +10,15 @@ from scipy.spatial.transform import Rotation
 from ortho_recognition.core.arrays import Array, unit, yaw_rotation
 from ortho_recognition.core.mesh import Mesh
 from ortho_recognition.manipulation.arm.description import JOINTS, child, fixed_joint, origin_of, robot_urdf
-from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_POSE, HOME, furniture
+from ortho_recognition.manipulation.arm.tool import USUAL_TOOL
+from ortho_recognition.simulation.gazebo.conditions import Conditions
+from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_POSE, HOME, INTRUDER
 from ortho_recognition.simulation.kinect import Body, Kinect
 
-CAMERA_RATE = 2  # Hz: software rendering takes most of a tenth of a second for a frame
+FRAMES_A_SECOND = 4  # of real time at most: software rendering takes most of a tenth of a second for one
 MASSES = {"bottle": 0.5, "cup": 0.15, "vase": 0.6}  # kg
+OTHER_MASS = 0.2
+CORNERED = ("", "box", "carton")
 KNUCKLES = ("finger_joint", "right_outer_knuckle_joint")
 PAD_PLAY = 0.1  # radians
 # For each joint: position gain, velocity gain and largest torque.
@@ -22,15 +26,18 @@ GAINS = ((3000, 60, 150), (10000, 200, 150), (6000, 80, 150), (800, 6, 28), (500
 OPTICAL_TO_X_FORWARD = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
 
-def write_world(objects: dict[str, Body], folder: Path) -> Path:
+def write_world(conditions: Conditions, camera_rate: int, folder: Path) -> Path:
+    bodies = conditions.furniture | conditions.objects | {"intruder": INTRUDER}
+    models = "".join(_model(name, body, folder) for name, body in bodies.items())
+    step = _tags(max_step_size=0.002, real_time_factor=FRAMES_A_SECOND / camera_rate)
     systems = _plugin("physics", "Physics") + _plugin("scene-broadcaster", "SceneBroadcaster", dynamic_pose_hertz=20)
     (world := folder / "world.sdf").write_text(f"""<?xml version="1.0"?>
 <sdf version="1.9"><world name="drink">
-<physics name="default" type="dart"><max_step_size>0.002</max_step_size><real_time_factor>2</real_time_factor></physics>
+<physics name="default" type="dart">{step}</physics>
 {systems}{_plugin("sensors", "Sensors", render_engine="ogre2")}
 <scene><ambient>0.6 0.6 0.6</ambient><background>0.8 0.82 0.85</background><shadows>false</shadows></scene>
 <light type="directional" name="sun"><direction>-0.6 0.3 -0.8</direction><diffuse>0.8 0.8 0.8 1</diffuse></light>
-{"".join(_model(name, body, folder) for name, body in (furniture() | objects).items())}{_camera()}{_robot(folder)}
+{models}{_camera(camera_rate)}{_robot(conditions.gripper_speed, max(25, 5 * camera_rate), folder)}
 </world></sdf>""")
     return world
 
@@ -58,19 +65,19 @@ def _model(name: str, body: Body, folder: Path) -> str:
         material = _tags(ambient=shade, diffuse=shade, double_sided="true")
         parts += f'<visual name="v{number}">{_tags(geometry=_tags(mesh=_tags(uri=file)), material=material)}</visual>'
     size = np.ptp(mesh.vertices, axis=0)
-    solids = _cylinders(mesh) if body.category else [(size[2] / 2, _tags(box=_tags(size=_words(size))))]
+    solids = [(size[2] / 2, _tags(box=_tags(size=_words(size))))] if body.category in CORNERED else _cylinders(mesh)
     parts += "".join(
         f'<collision name="c{i}">{_tags(pose=f"0 0 {z} 0 0 0", geometry=solid)}</collision>'
         for i, (z, solid) in enumerate(solids)
     )
-    if mass := MASSES.get(body.category, 0):
+    if mass := MASSES.get(body.category, OTHER_MASS if body.category else 0):
         across, along = mass * (size[2] ** 2 / 12 + size[0] ** 2 / 16), mass * size[0] ** 2 / 8
         parts += _tags(
             inertial=_tags(
                 pose=f"0 0 {0.4 * size[2]} 0 0 0", mass=mass, inertia=_tags(ixx=across, iyy=across, izz=along)
             )
         )
-    return _one_link_model(name, parts, static=int(not mass), pose=_words(body.position, (0, 0, 0)))
+    return _one_link_model(name, parts, static=int(not mass), pose=_words(body.position, (0, 0, body.yaw)))
 
 
 def _one_link_model(name: str, link: str, **values: object) -> str:
@@ -98,7 +105,7 @@ def _write_obj(mesh: Mesh, file: Path) -> None:
     file.write_text("\n".join(lines) + "\n")
 
 
-def _camera() -> str:
+def _camera(rate: int) -> str:
     pose = _words(CAMERA_POSE[:3, 3], Rotation.from_matrix(CAMERA_POSE[:3, :3] @ OPTICAL_TO_X_FORWARD).as_euler("xyz"))
     lens = _tags(
         horizontal_fov=2 * np.arctan(Kinect.width / 2 / Kinect.focal),
@@ -106,15 +113,15 @@ def _camera() -> str:
         clip=_tags(near=0.1, far=10),
         depth_camera=_tags(clip=_tags(near=0.4, far=5)),
     )
-    sensor = _tags(topic="/kinect", update_rate=CAMERA_RATE, always_on=1, camera=lens)
+    sensor = _tags(topic="/kinect", update_rate=rate, always_on=1, camera=lens)
     return _one_link_model("kinect", f'<sensor name="rgbd" type="rgbd_camera">{sensor}</sensor>', static=1, pose=pose)
 
 
-def _robot(folder: Path) -> str:
+def _robot(gripper_speed: float, joint_rate: int, folder: Path) -> str:
     """Gazebo starts every joint at 0, so HOME is built into the joints' origins, and the bridge adds it back."""
     urdf, plugins = (
-        robot_urdf(),
-        _plugin("joint-state-publisher", "JointStatePublisher", topic="/joints", update_rate=25),
+        robot_urdf(USUAL_TOOL),
+        _plugin("joint-state-publisher", "JointStatePublisher", topic="/joints", update_rate=joint_rate),
     )
     urdf.extend([ElementTree.Element("link", name="world"), fixed_joint("world", "base_link")])
     for mesh in urdf.findall("link/collision/geometry/mesh"):
@@ -138,8 +145,8 @@ def _robot(folder: Path) -> str:
             "joint_name": name,
             "topic": "/gripper",
             "use_velocity_commands": "true",
-            "cmd_max": 0.8,
-            "cmd_min": -0.8,
+            "cmd_max": gripper_speed,
+            "cmd_min": -gripper_speed,
         }
         plugins += _plugin("joint-position-controller", "JointPositionController", _tags(**options))
     _let_pads_seat(urdf)
