@@ -21,10 +21,10 @@ import numpy as np
 import trimesh
 from bench import figure, print_table, scratch_folder
 from browsing import chromium, click, request
-from helpers import body, eventually, ortho_json
+from helpers import body, eventually, ortho, ortho_json
 from moveit_msgs.msg import CollisionObject
 from recordings import camera_entries, write_bag, write_depth_folder
-from running import ids_in_view, system
+from running import ids_in_view, settled, system
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
@@ -44,6 +44,7 @@ from ortho_recognition.simulation.scenes import sweep
 
 INTERFACES = ("Library", "Command line", "ROS", "Web")
 NAME, WANTED = "category 1", "wanted"
+WORDS = (f"thing number {number}" for number in itertools.count())  # new ones each time, or they would be remembered
 LONG = 300  # milliseconds; what takes longer varies little, and is timed once
 SETTLE = 0.12  # seconds in which the nodes score the objects again after a change
 SOURCES = {
@@ -127,6 +128,12 @@ def through_the_library(folder, rgbd_images):
         recognizer.undo()
         scenes = [Segmenter().segment(rgbd.frame()) for rgbd in rgbd_images[:5]]
         cloud = scenes[0].objects[0]
+        recognizer.suggest(cloud)  # loads the word model, and reads the categories' names
+        unseen = scenes[1].objects.copy()
+        yield "Suggest names for a new view", milliseconds(lambda: recognizer.suggest(unseen.pop()), 3)
+        yield "Suggest names again", milliseconds(lambda: recognizer.suggest(cloud))
+        recognizer.match_words(next(WORDS), objects := scenes[0].objects)
+        yield "Find by new words", milliseconds(lambda: recognizer.match_words(next(WORDS), objects), 3)
         yield "Label image", milliseconds(lambda: scenes.pop().labels)
         yield "Recognise a cloud", milliseconds(lambda: recognizer.ask(cloud))
         yield "List categories", milliseconds(recognizer.categories)
@@ -201,6 +208,9 @@ def through_running_nodes(folder, size, rgbd_images):
         camera.show(rgbd_images[:1])
         seen, url = ids_in_view(client, len(client.objects(lambda m: m.objects).objects))[0], run.url()
         cloud = cloud_message(Segmenter().segment(rgbd_images[0].frame()).objects[0])
+        # The word model looks at every object now, and so disturbs none of the timings.
+        settled(client)
+        client.find(next(WORDS))
 
         def post(service, **fields):
             text = json.dumps(fields, default=lambda data: base64.b64encode(data).decode())
@@ -225,11 +235,15 @@ def through_running_nodes(folder, size, rgbd_images):
         yield "ROS", "Find", milliseconds(find, 41, partial(time.sleep, 0.03))
         yield "Command line", "Find", milliseconds(partial(run.say, "find", WANTED), 3)
         client.call("undo")
+        yield "ROS", "Find by new words", milliseconds(lambda: client.find(next(WORDS)), 3)
+        find_words = partial(ortho, "find", "--timeout", 0, "--namespace", run.namespace)
+        yield "Command line", "Find by new words", milliseconds(lambda: find_words(next(WORDS)), 3)
 
         photo = folder / "photo.jpg"
         lesson = {"object_id": seen, "category": NAME}
         for feature, service, fields, changes, command in (
             ("Ask", "ask", {"object_id": seen}, False, "ask"),
+            ("Suggest names again", "suggest", {}, False, "suggest"),
             ("Recognise a cloud", "recognize", {"objects": [cloud]}, False, None),
             ("Inspect", "inspect", {"object_id": seen}, False, "inspect"),
             ("List categories", "list_categories", {}, False, "categories"),

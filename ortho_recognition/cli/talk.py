@@ -91,7 +91,7 @@ def list_objects(arguments: Arguments) -> None:
         message = client.objects()
         reply: Reply = {"questions": [], "suggestions_pending": False, "suggestions_problem": ""}
         if any(not obj.category or obj.confidence < SURE_CONFIDENCE for obj in message.objects):
-            client.patience = DISCOVERY
+            client.patience, client.answer_timeout = DISCOVERY, max(arguments.wait, DISCOVERY)
             with suppress(OrthoError):  # objects are listed though no recognition node answers
                 reply = _reply(client, arguments, "suggest")
     guesses = {question.id: suggestions_of(question) for question in reply["questions"]}

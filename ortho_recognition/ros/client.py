@@ -44,6 +44,7 @@ class Services:
 
     def __init__(self, node: Node, patience: float, prefix: str = "") -> None:
         self.node, self.patience, self._prefix = node, patience, prefix
+        self.answer_timeout = ANSWER_TIMEOUT
         self._clients: dict[str, Any] = {}
         self._lock = threading.Lock()
 
@@ -54,7 +55,7 @@ class Services:
         """
         operation = OPERATIONS.get(name)
         may_resend = operation is not None and operation.changes
-        timeout = SLOW_ANSWER_TIMEOUT if operation and operation.slow else ANSWER_TIMEOUT
+        timeout = SLOW_ANSWER_TIMEOUT if operation and operation.slow else self.answer_timeout
         if may_resend and not fields.get("request_id"):
             fields["request_id"] = os.urandom(12).hex()
         request = SERVICES[name].Request(**{key: _sendable(value) for key, value in fields.items()})

@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from selenium.webdriver import Keys
 
 from ortho_recognition.action import Find
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "fetch.py"
 SLOW = 300  # seconds: the word model yields to everything else on the machine
 
 
@@ -56,6 +59,8 @@ def test_find_guesses_by_words_while_no_category_has_them(robot):
         [(red_mug, "")],
     )
     assert found.clouds[0].width and "a guess" in ortho("find", "red", "mug", "--namespace", run.namespace).stdout
+    example = [sys.executable, EXAMPLE, "red mug", "--ros-args", "-r", f"__ns:={run.namespace}"]
+    assert "that is a guess" in subprocess.run(example, capture_output=True, text=True, timeout=SLOW).stderr
     nothing = eventually(lambda: (shoe := client.find("shoe")).error != Find.Result.NO_RECOGNITION and shoe, SLOW)
     assert (nothing.success, nothing.error, nothing.objects) == (False, Find.Result.NOTHING_LIKE_THAT, [])
 
@@ -136,6 +141,11 @@ def test_without_the_model_everything_names_the_command_and_the_round_works(tmp_
         assert "ortho fetch-words" in run.say("objects")["suggestions_problem"]
         never = client.find("red mug")
         assert never.error == Find.Result.NEVER_TAUGHT and "ortho fetch-words" in never.message
+        os.kill(recognition := run.node("recognition"), signal.SIGSTOP)
+        try:
+            assert len(run.say("objects", "--wait", 0)["objects"]) == 3
+        finally:
+            os.kill(recognition, signal.SIGCONT)
         needs_a_browser()
         with chromium() as browser:
             browser.get(run.url())

@@ -33,6 +33,7 @@ class ObjectsInView:
         self._node, self._recognizer = node, recognizer
         self._watched, self._sightings = WatchedObjects(recognizer), Sightings()
         self._guesser = Guesser(recognizer.settings)
+        self._listed: tuple[int, list[str]] = (-1, [])
         self._views = node.create_publisher(Image, "views", 1)
         offer(node, srv.Ask, "ask", self._ask)
         offer(node, srv.MatchWords, "match_words", self._match_words)
@@ -71,8 +72,14 @@ class ObjectsInView:
         if not asked:
             return [], Guesses({})
         doubted = {each.id: views[each.id] for each in sorted(in_order(asked), key=lambda each: each.id not in first)}
-        guesses = self._guesser.suggest(doubted, self._recognizer.categories, self._recognizer.rejected_names)
+        guesses = self._guesser.suggest(doubted, self._categories, self._recognizer.rejected_names)
         return in_order([each._replace(suggestions=guesses.names.get(each.id, [])) for each in asked]), guesses
+
+    def _categories(self) -> list[str]:
+        """Listing them reads every lesson, so it is done once for each change."""
+        if (version := self._recognizer.memory.version()) != self._listed[0]:
+            self._listed = version, list(self._recognizer.categories())
+        return self._listed[1]
 
     def _ask(self, request: Any, response: Any) -> None:
         object_id, views, _ = self.views(request.object_id)
