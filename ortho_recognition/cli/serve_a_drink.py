@@ -45,7 +45,7 @@ def _serve(client: "Client") -> dict[str, object]:
 def _in_gazebo(arguments: Arguments) -> dict[str, object]:
     from ortho_recognition.ros.gazebo.episode import episode
 
-    with episode(vars(arguments), arguments.film) as (client, referee, _):
+    with episode(vars(arguments), arguments.film) as (client, referee):
         task = _serve(client)
         time.sleep(0.3)  # for the last poses to reach the referee
         verdict = referee.verdict()

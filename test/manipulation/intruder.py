@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from ortho_recognition.ros.drink.client import serve
 from ortho_recognition.ros.qos import latched
 from ortho_recognition.simulation.gazebo.layout import BASE_HEIGHT, CAMERA_ON_BASE, INTRUDER
 from ortho_recognition.simulation.gazebo.referee import box_on_base
+from ortho_recognition.simulation.gazebo.simulator import Relay
 from ortho_recognition.simulation.kinect import Kinect
 
 MOVING, STILL = 0.3, 0.03  # rad/s of the fastest joint
@@ -35,9 +36,10 @@ class Trial:
 
 
 @contextmanager
-def serving(client, referee, relay):
+def serving(client, referee):
     """The task runs meanwhile. Afterwards the intruder has its `result`."""
-    with ThreadPoolExecutor() as pool:
+    with closing(Relay("stage", print)) as relay, ThreadPoolExecutor() as pool:
+        relay.send("place", ("intruder", INTRUDER.position))  # the first request is slow
         intruder = Intruder(client, referee, relay)
         task = pool.submit(serve, client, intruder.on_step)
         intruder.is_over = task.done

@@ -32,15 +32,15 @@ def test_one_whole_episode(gazebo, tmp_path):
 
 def test_a_bottle_grasped_two_degrees_askew_does_not_turn_in_the_fingers(gazebo):
     askew = {"tool_offset": USUAL_TOOL.offset, "tool_twist": USUAL_TOOL.twist + 0.035}
-    with episode({"seed": 3003, "headless": True, **askew}) as (client, referee, _):
+    with episode({"seed": 3003, "headless": True, **askew}) as (client, referee):
         result = serve(client, print)
         assert result.success, result.message
         assert referee.verdict()["success"], referee.verdict()
 
 
 def test_on_a_hard_table_it_stops_for_a_block_in_its_way_and_then_serves(gazebo):
-    with episode({"seed": 6, "hard": True, "headless": True}) as (client, referee, relay):
-        with serving(client, referee, relay) as intruder:
+    with episode({"seed": 6, "hard": True, "headless": True}) as (client, referee):
+        with serving(client, referee) as intruder:
             gap = intruder.intrude().gap
         result = intruder.result
         assert gap > 0 and any("come into the way" in stop for stop in result.stops), result.stops
@@ -49,7 +49,7 @@ def test_on_a_hard_table_it_stops_for_a_block_in_its_way_and_then_serves(gazebo)
 
 
 def test_a_cancel_in_mid_pour_rights_the_bottle_and_keeps_hold_of_it(gazebo):
-    with episode({"seed": 103, "headless": True, "model": "vae"}) as (client, referee, _):
+    with episode({"seed": 103, "headless": True, "model": "vae"}) as (client, referee):
         result = serve(client, lambda step: step.startswith("pour") and eventually(lambda: referee.tilt > 50))
         assert not result.success and "upright again" in result.message, result.message
         verdict = referee.verdict()

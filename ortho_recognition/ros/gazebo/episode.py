@@ -25,8 +25,8 @@ FILM_RATE = 8  # frames a second, which is four times as fast as the simulated c
 
 
 @contextmanager
-def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[Client, Referee, Relay]]:
-    """Yields once the robot has had a good look at the table. Sending the relay a "place" moves a model."""
+def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[Client, Referee]]:
+    """Yields once the robot has had a good look at the table."""
     installation()
     with tempfile.TemporaryDirectory() as scratch, Processes(sys.stderr) as processes:
         processes.start_nodes(plan_simulation(values, Path(scratch), with_task=True), *QUIET)
@@ -38,7 +38,7 @@ def episode(values: dict[str, Any], film: Path | None = None) -> Iterator[tuple[
                 if film is not None:
                     client.node.create_subscription(Image, "image", lambda image: frames.append(decode_color(image)), 2)
                 client.patience = START_SECONDS
-                yield client, referee, relay
+                yield client, referee
         finally:
             relay.close()
             if film is not None and frames:

@@ -1,7 +1,9 @@
 """Pass Gazebo's topics to the parent process and back, over an inherited socket.
 
 This runs under Gazebo's own Python, which cannot share a process with rclpy and may be another version. So it
-imports nothing of this package. Usage: relay.py FD robot|truth
+imports nothing of this package. Usage: relay.py FD robot|truth|stage
+
+The stage moves models. It subscribes to nothing, since a request holds the interpreter's lock, which callbacks need.
 """
 
 import os
@@ -34,14 +36,15 @@ def main() -> None:
         at, turn = pose.position, pose.orientation
         return [at.x, at.y, at.z, turn.x, turn.y, turn.z, turn.w]
 
-    node.subscribe(
-        Model, "/joints", lambda m: send("joints", m, {joint.name: joint.axis1.position for joint in m.joint})
-    )
+    if sys.argv[2] != "stage":
+        node.subscribe(
+            Model, "/joints", lambda m: send("joints", m, {joint.name: joint.axis1.position for joint in m.joint})
+        )
     if sys.argv[2] == "truth":
         node.subscribe(
             Pose_V, "/world/drink/dynamic_pose/info", lambda m: send("poses", m, {p.name: placed(p) for p in m.pose})
         )
-    else:
+    elif sys.argv[2] == "robot":
         node.subscribe(Image, "/kinect/image", lambda m: send("color", m, m.data))
         node.subscribe(Image, "/kinect/depth_image", lambda m: send("depth", m, m.data))
         gripper, arm = node.advertise("/gripper", Double), node.advertise("/trajectory", JointTrajectory)
@@ -51,7 +54,7 @@ def main() -> None:
             if kind == "place":
                 pose = Pose(name=content[0])
                 (pose.position.x, pose.position.y, pose.position.z), pose.orientation.w = content[1], 1
-                node.request("/world/drink/set_pose", pose, Pose, Boolean, 5000)
+                node.request("/world/drink/set_pose", pose, Pose, Boolean, 30_000)
                 continue
             if kind == "gripper":
                 gripper.publish(Double(data=content))
