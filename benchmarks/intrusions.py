@@ -32,7 +32,7 @@ def trials(count, seeds, camera_rate):
         print(f"seed {seed}: {intruder.result.message}; {intruder.result.stops}", file=sys.stderr)
 
 
-def main(count=20, first_seed=43_000, camera_rate=20):
+def main(count=20, first_seed=43_000, camera_rate=30):
     headings = ("Seed", "Step", "Simulated ms until the arm is still", "Least mm from the block")
     print_table(headings, trials(count, itertools.count(first_seed), camera_rate))
 

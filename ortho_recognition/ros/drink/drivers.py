@@ -17,7 +17,7 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.errors import RefusalError
 from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.manipulation.arm.timing import Trajectory
-from ortho_recognition.ros.drink.joint_input import SILENCE, JointInput
+from ortho_recognition.ros.drink.joint_input import JointInput
 
 GRIP_EFFORT = 40.0  # newtons; the gripper's controller ignores it unless it has an effort interface
 PROGRESS = 0.002  # radians
@@ -36,7 +36,7 @@ class Drivers:
 
     def require_actions(self) -> None:
         for client, name in ((self._arm, self._settings.arm_action), (self._gripper, self._settings.gripper_action)):
-            if not client.wait_for_server(SILENCE):
+            if not client.wait_for_server(self._input.silence):
                 raise RefusalError(f"no driver offers the action {name}")
 
     def now(self) -> float:
@@ -67,7 +67,7 @@ class Drivers:
             for t, q, v in zip(trajectory.times[1:], trajectory.positions[1:], trajectory.velocities[1:], strict=True)
         ]
         goal = FollowJointTrajectory.Goal(trajectory=JointTrajectory(joint_names=self._input.names, points=points))
-        handle = _accepted(self._arm, goal, "the arm's controller")
+        handle = self._accepted(self._arm, goal, "the arm's controller")
         result = handle.get_result_async()
 
         def has_ended() -> bool:
@@ -81,7 +81,7 @@ class Drivers:
                 raise RefusalError(f"the arm has made no progress for {self._settings.stall_seconds:g} s")
         except BaseException:
             handle.cancel_goal_async()
-            _reply(result, "the arm's controller")
+            self._reply(result, "the arm's controller")
             self._wait_until(lambda: False, AT_REST)
             raise
         if (outcome := result.result()).status != GoalStatus.STATUS_SUCCEEDED or outcome.result.error_code:
@@ -95,7 +95,7 @@ class Drivers:
     def grip(self, knuckle: float) -> None:
         """The controller's result says nothing, and a cancel would ease the grip, so neither is used."""
         command = JointState(name=[self._settings.gripper_joint], position=[knuckle], effort=[GRIP_EFFORT])
-        _accepted(self._gripper, ParallelGripperCommand.Goal(command=command), "the gripper")
+        self._accepted(self._gripper, ParallelGripperCommand.Goal(command=command), "the gripper")
 
     def _wait_until(self, is_done: Callable[[], bool], patience: float) -> bool:
         """False once the arm has been still for `patience` seconds."""
@@ -108,24 +108,22 @@ class Drivers:
             time.sleep(POLL)
         return True
 
+    def _accepted(self, client: ActionClient, goal: Any, driver: str) -> Any:
+        sent = client.send_goal_async(goal)
+        try:
+            handle = self._reply(sent, driver)
+        except RefusalError:
+            # A goal that is accepted late must not run unwatched.
+            sent.add_done_callback(lambda late: late.result().accepted and late.result().cancel_goal_async())
+            raise
+        if not handle.accepted:
+            raise RefusalError(f"{driver} rejected the goal")
+        return handle
 
-def _accepted(client: ActionClient, goal: Any, driver: str) -> Any:
-    sent = client.send_goal_async(goal)
-    try:
-        handle = _reply(sent, driver)
-    except RefusalError:
-        # A goal that is accepted late must not run unwatched.
-        sent.add_done_callback(lambda late: late.result().accepted and late.result().cancel_goal_async())
-        raise
-    if not handle.accepted:
-        raise RefusalError(f"{driver} rejected the goal")
-    return handle
-
-
-def _reply(future: Any, driver: str) -> Any:
-    deadline = time.monotonic() + 2 * SILENCE
-    while not future.done():
-        if time.monotonic() > deadline:
-            raise RefusalError(f"{driver} does not reply")
-        time.sleep(POLL)
-    return future.result()
+    def _reply(self, future: Any, driver: str) -> Any:
+        deadline = time.monotonic() + 2 * self._input.silence
+        while not future.done():
+            if time.monotonic() > deadline:
+                raise RefusalError(f"{driver} does not reply")
+            time.sleep(POLL)
+        return future.result()

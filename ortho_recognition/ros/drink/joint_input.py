@@ -13,13 +13,15 @@ from ortho_recognition.core.errors import RefusalError
 from ortho_recognition.core.transforms import seconds
 from ortho_recognition.manipulation.arm.description import JOINTS
 
-SILENCE = 2.0  # seconds without joint states, or without a driver's reply
+SILENCE = 2.0  # seconds without joint states
+SIMULATED_SILENCE = 20.0  # on a busy machine a simulator stalls, and its arm with it
 HISTORY, HISTORY_STEP = 1000, 0.008  # samples, and the least seconds between them
 
 
 class JointInput:
     def __init__(self, node: Node, prefix: str) -> None:
         self._node, self.names = node, [prefix + name for name in JOINTS]
+        self.silence = SIMULATED_SILENCE if node.get_parameter("use_sim_time").value else SILENCE
         self._states: dict[str, tuple[float, float]] = {}  # position, and when it came
         self._histories = defaultdict[str, deque[tuple[float, float]]](lambda: deque(maxlen=HISTORY))
         node.create_subscription(JointState, "/joint_states", self._on_joints, qos_profile_sensor_data)
@@ -34,8 +36,8 @@ class JointInput:
         return np.array([np.interp(stamp, history[:, 0], history[:, 1]) for history in histories])
 
     def position(self, name: str) -> float:
-        position, when = self._states.get(name, (np.nan, 0.0))
-        if time.monotonic() - when > SILENCE or not np.isfinite(position):
+        position, when = self._states.get(name, (np.nan, -np.inf))
+        if time.monotonic() - when > self.silence or not np.isfinite(position):
             raise RefusalError(f"/joint_states has no recent position for {name}")
         return position
 
