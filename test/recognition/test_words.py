@@ -69,7 +69,15 @@ def test_free_words_find_what_they_describe_or_nothing(recognizer, objects, word
     assert {index for index, _ in recognizer.match_words(words, objects)} == expected
 
 
-@pytest.mark.parametrize(("words", "cause"), [("杯子", "English"), ("?!", "English"), (" ", "empty"), (3, "text")])
+@pytest.mark.parametrize("typed", ['"{}"', "\u201c{}\u201d", "{}?", "'the {}' !"])
+@pytest.mark.parametrize("words", ["green mug", "red mug", "banana"])
+def test_quotes_and_punctuation_change_no_match(recognizer, objects, typed, words):
+    assert recognizer.match_words(typed.format(words), objects) == recognizer.match_words(words, objects)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"), [("杯子", "English"), ("red 杯子", "English"), ("?!", "English"), (" ", "empty"), (3, "text")]
+)
 def test_words_that_cannot_be_read_are_refused(recognizer, objects, words, cause):
     with pytest.raises(OrthoError, match=cause):
         recognizer.match_words(words, objects)
@@ -127,6 +135,21 @@ def test_a_bad_list_is_refused_at_the_start(tmp_path, content, cause):
         Recognizer(nouns=tmp_path / "nouns")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("notepad.txt", '# Ours\r\n\tCafé\r\n\r\ntea, green \r\n12" ruler'),
+        ("excel.txt", 'Café\t1\r\n\t\r\n"tea, green"\t2\r\n"12"" ruler"\t\r\n'),
+        ("excel.csv", 'Café,1\r\n,\r\n"tea, green",2\r\n"12"" ruler",\r\n'),
+        ("german.CSV", 'Café;1\r\n;\r\ntea, green;2\r\n"12"" ruler";\r\n'),
+    ],
+)
+def test_a_list_is_read_as_notepad_and_excel_save_it(tmp_path, encoding, name, text):
+    (tmp_path / name).write_bytes(f"\ufeff{text}".encode(encoding))
+    assert read_nouns(tmp_path / name) == ["café", "tea, green", '12" ruler']
+
+
 def test_the_household_nouns_are_a_few_hundred_distinct_names():
     nouns = household_nouns()
     assert len(read_nouns(HOUSEHOLD)) == len(nouns) > 200
@@ -135,7 +158,7 @@ def test_the_household_nouns_are_a_few_hundred_distinct_names():
     assert [phrases(words) for words in ("the Red mug", "orange", "a")] == [["red mug", "mug"], ["orange"], ["a"]]
 
 
-@given(st.lists(st.sampled_from(["a", "of", "red", "mug", "_", "-", " ", "杯"]), min_size=1).map("".join))
+@given(st.lists(st.sampled_from(["a", "of", "red", "mug", "_", "-", " ", "?", "杯"]), min_size=1).map("".join))
 def test_any_name_has_a_head_and_phrases(typed):
     if typed.strip():
         assert all(head_noun(phrase) for phrase in phrases(category_name(typed)))

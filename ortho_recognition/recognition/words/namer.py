@@ -162,7 +162,7 @@ class Namer:
         """
         asked, table = phrases(words), self._table(tuple(self.household))
         readings = np.array([self._phrases[phrase] for phrase in asked])
-        if not readings.any():
+        if not readings.any(axis=1).all():  # a colour before an unreadable word would fit anything of that colour
             raise InputError(f"the word model reads English, and can make nothing of '{words}'")
         is_kind = table.keys[table.kind_of] == asked[-1]
         is_rival = ~is_kind & ~np.isin(table.keys, [*asked, head_noun(asked[-1])])
