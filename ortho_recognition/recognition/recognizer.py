@@ -129,6 +129,7 @@ class Recognizer:
 
     def match_words(self, words: str, objects: Iterable[ObjectCloud]) -> list[tuple[int, float]]:
         """Guess which objects free words describe: their indices and scores, best first. There may be none."""
+        require_type(objects, Iterable, "give a list of objects")
         return self.namer.match(words, [_require_cloud(obj) for obj in objects])
 
     def rejected_names(self, views: Sequence[ObjectCloud]) -> set[str]:

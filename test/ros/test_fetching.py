@@ -95,6 +95,12 @@ def test_find_gives_an_object_with_its_points_and_its_surface(robot):
     assert np.allclose(corners[:, :2].max(axis=0), (0.65, 0.55), atol=0.05)
 
 
+def test_an_article_before_a_taught_name_makes_no_difference(robot):
+    _, client, _ = robot
+    found = client.find("the coffee mug")
+    assert [obj.category for obj in found.objects] == ["coffee mug"] and not found.guess
+
+
 def test_find_answers_by_the_latest_lesson(robot):
     _, client, _ = robot
     for _ in range(3):

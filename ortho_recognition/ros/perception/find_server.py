@@ -18,6 +18,7 @@ from ortho_recognition.core.category import category_name, no_such_category, sam
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.perception.finding import objects_named
 from ortho_recognition.perception.perceiver import TrackedObject
+from ortho_recognition.recognition.words.nouns import phrases
 from ortho_recognition.ros.callbacks import every
 from ortho_recognition.ros.conversions import points_message
 from ortho_recognition.ros.node_settings import checked_timeout
@@ -104,6 +105,8 @@ class FindServer:
             if verdict.error == Result.NONE or goal.is_cancel_requested:
                 return verdict, sight
             if taught is None and not self._recognition.problem and (taught := await self._taught(goal)) is not None:
+                meant = (known for asked in (name, phrases(name)[0]) for known in taught if same_category(asked, known))
+                name = next(meant, name)  # "the mug" is the taught mug
                 continue
             if taught is not None and not any(same_category(name, known) for known in taught):
                 matched = await self._call(self._words, MatchWords.Request(words=name), goal)
