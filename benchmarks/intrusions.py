@@ -27,13 +27,13 @@ def trials(count, seeds, camera_rate):
                 if (trial := intruder.intrude(rng.uniform(0.5, LONGEST_PEACE))) is None:
                     break
                 count -= 1
-                yield seed, trial.step, f"{1000 * trial.seconds:.0f}", f"{1000 * trial.gap:.0f}"
+                yield seed, trial.step, *(f"{1000 * each:.0f}" for each in (trial.halted, trial.still, trial.gap))
             intruder.cancel = True
         print(f"seed {seed}: {intruder.result.message}; {intruder.result.stops}", file=sys.stderr)
 
 
 def main(count=20, first_seed=43_000, camera_rate=30):
-    headings = ("Seed", "Step", "Simulated ms until the arm is still", "Least mm from the block")
+    headings = ("Seed", "Step", "Simulated ms until the hand halts", "Until every joint is still", "Least mm from the block")
     print_table(headings, trials(count, itertools.count(first_seed), camera_rate))
 
 

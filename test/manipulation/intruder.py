@@ -20,6 +20,7 @@ from ortho_recognition.simulation.gazebo.simulator import Relay
 from ortho_recognition.simulation.kinect import Kinect
 
 MOVING, STILL = 0.3, 0.03  # rad/s of the fastest joint
+HALTED = 0.002  # metres between the hand and where it comes to rest
 REST = 0.25  # seconds of stillness that make a stop
 HEAD_START = 0.12  # metres from the arm and the bottle, at which the block appears
 PATIENCE = 120
@@ -28,10 +29,14 @@ CAMERA = DepthView(np.zeros((Kinect.height, Kinect.width)), Kinect().K, CAMERA_O
 
 @dataclass
 class Trial:
-    """`seconds` from the block's coming to the arm's rest, and the least `gap` in metres between them."""
+    """Seconds from the block's coming until the hand has `halted`, and until every joint is `still`.
+
+    `gap` is the least, in metres, between the block and the arm or the bottle.
+    """
 
     step: str
-    seconds: float
+    halted: float
+    still: float
     gap: float
 
 
@@ -72,7 +77,10 @@ class Intruder:
         gap = min(referee.clearance(joints, box) for _, joints in referee.path[first:])
         gap = min(gap, box.distances(referee.bottle_points()).min())
         self._relay.send("place", ("intruder", INTRUDER.position))
-        return Trial(step, rest - referee.path[first][0], gap)
+        times, joints = map(np.array, zip(*referee.path[first:], strict=True))
+        hand = referee.arm.hand_poses(joints[times <= rest])[:, :3, 3]
+        halted = times[np.flatnonzero(np.linalg.norm(hand - hand[-1], axis=1) > HALTED).max(initial=-1) + 1]
+        return Trial(step, halted - times[0], rest - times[0], gap)
 
     def _on_plan(self, message):
         self._plans.append(np.array([xyz(point) for point in message.markers[0].points]))
