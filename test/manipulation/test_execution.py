@@ -205,3 +205,19 @@ def test_a_silent_camera_stops_it_with_the_bottle_upright(comes_back):
         with pytest.raises(RefusalError, match="camera has gone silent"):
             puppet.serve(settings)
     assert len(puppet.done.stops) == 1 and puppet.referee.tilt < 1
+
+
+def test_losing_the_arm_after_a_stop_ends_the_task_though_the_clock_stands_still():
+    asked = []
+
+    def no_joints():
+        asked.append(True)
+        assert len(asked) < 100, "it keeps asking"
+        raise RefusalError("no recent position")
+
+    hush = once(lambda puppet: puppet.step.startswith("reach"), lambda puppet: setattr(puppet, "silent", True))
+    puppet = Puppet(ordinary(), hush)
+    joints = puppet.joints
+    puppet.joints = lambda: no_joints() if puppet.step.startswith("stopped") else joints()
+    with pytest.raises(RefusalError, match="no recent position"):
+        puppet.serve(replace(SETTINGS, max_frame_age=0.5))

@@ -1,10 +1,13 @@
 """What a user may set about serve_a_drink."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ortho_recognition.core.errors import InputError
 from ortho_recognition.core.settings import Settings, boxes, setting
-from ortho_recognition.manipulation.arm.tool import Tool
+
+if TYPE_CHECKING:
+    from ortho_recognition.manipulation.arm.tool import Tool
 
 SHORTEST_TOOL = 0.12  # metres
 
@@ -44,5 +47,7 @@ class DrinkSettings(Settings):
             raise InputError(f"tool_offset must be at least {SHORTEST_TOOL}, or it and tool_twist must both be 0")
 
     @property
-    def stated_tool(self) -> Tool | None:
+    def stated_tool(self) -> "Tool | None":
+        from ortho_recognition.manipulation.arm.tool import Tool  # it loads NumPy, which `--help` must not wait for
+
         return Tool(self.tool_offset, self.tool_twist) if self.tool_offset else None

@@ -118,6 +118,7 @@ class Task:
         earlier, still_since, is_last_try = None, np.inf, False
         while not is_last_try:
             is_last_try = self._robot.now() > deadline
+            self._robot.joints()  # without the arm there is no way on, and its clock may have stopped too
             try:
                 sights, joints = self._look()
                 views = [sight.view.moved(self.calibration.correction) for sight in sights]

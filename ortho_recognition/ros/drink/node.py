@@ -52,8 +52,10 @@ class ServeADrinkNode(Node):
         return not self._busy
 
     def _admit(self, _: Any) -> GoalResponse:
-        admitted, self._busy = not self._busy and not self._stopping, True
-        return GoalResponse.ACCEPT if admitted else GoalResponse.REJECT
+        if self._busy or self._stopping:
+            return GoalResponse.REJECT
+        self._busy = True
+        return GoalResponse.ACCEPT
 
     def _serve(self, goal: Any) -> Any:
         result = ServeADrink.Result(calibration_error=math.nan)
