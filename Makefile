@@ -1,5 +1,5 @@
 # Each target sets up what it needs in .venv/. With ROS_DISTRO set, that is on top of the sourced ROS, by colcon.
-PYTHON ?= $(if $(ROS_DISTRO),/usr/bin/python3,python3)
+PYTHON ?= $(if $(ROS_DISTRO),/usr/bin/python3,python$(file <.python-version))
 export PYTHON
 
 BUILD_INPUTS := CMakeLists.txt package.xml setup.py setup.cfg requirements/core.txt requirements/ros-wheels.txt \

@@ -33,7 +33,13 @@ def trials(count, seeds, camera_rate):
 
 
 def main(count=20, first_seed=43_000, camera_rate=30):
-    headings = ("Seed", "Step", "Simulated ms until the hand halts", "Until every joint is still", "Least mm from the block")
+    headings = (
+        "Seed",
+        "Step",
+        "Simulated ms until the hand halts",
+        "Until every joint is still",
+        "Least mm from the block",
+    )
     print_table(headings, trials(count, itertools.count(first_seed), camera_rate))
 
 

@@ -3,13 +3,12 @@
 import argparse
 import re
 from collections.abc import Callable
-from typing import TypeAlias
 
 from ortho_recognition.core.settings import TYPED, Settings, fields_of
 from ortho_recognition.ros.node_settings import NAMESPACE
 
 Arguments = argparse.Namespace
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
 class _Typed(argparse.Action):

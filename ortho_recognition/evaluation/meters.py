@@ -4,25 +4,22 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import SupportsFloat, TypeVar
+from typing import SupportsFloat
 
 import numpy as np
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
 class Stopwatch:
     def __init__(self) -> None:
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
-    def __call__(self, stage: str, work: Callable[..., Value], *arguments: object) -> Value:
+    def __call__[Value](self, stage: str, work: Callable[..., Value], *arguments: object) -> Value:
         start = time.perf_counter()
         value = work(*arguments)
         self.seconds[stage].append(time.perf_counter() - start)
         return value
 
-    def each(self, stage: str, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    def each[Item, Value](self, stage: str, work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
         return [self(stage, work, item) for item in items]
 
     def milliseconds(self, average: Callable[[list[float]], SupportsFloat] = np.mean) -> dict[str, float]:

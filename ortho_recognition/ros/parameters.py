@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import ParameterException
@@ -11,10 +11,8 @@ from rclpy.node import Node
 from ortho_recognition.core.errors import InputError, unknown_choice
 from ortho_recognition.core.settings import Settings
 
-Group = TypeVar("Group", bound=Settings)
 
-
-def declare(
+def declare[Group: Settings](
     node: Node, group: type[Group], live: Iterable[str] = (), on_change: Callable[[Group], None] | None = None
 ) -> Group:
     """The group's values at start. The `live` ones may be set later, which calls `on_change`."""

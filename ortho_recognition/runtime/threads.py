@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import ParamSpec, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-Parameters = ParamSpec("Parameters")
-Value = TypeVar("Value")
 _controller = cache(ThreadpoolController)
 
 
-def one_blas_thread(function: Callable[Parameters, Value]) -> Callable[Parameters, Value]:
+def one_blas_thread[**Parameters, Value](function: Callable[Parameters, Value]) -> Callable[Parameters, Value]:
     """These products are too small to share out, and BLAS's idle threads spin on the cores that inference needs."""
 
     @wraps(function)

@@ -42,7 +42,7 @@ def rough_image(rng: Generator, scans: Sequence[Mesh] = ()) -> RgbdImage:
     Args:
         scans: Meshes in metres, standing on z = 0, which take the place of some generated shapes.
     """
-    kind, steepest = rng.random(), rng.choice([58, 58, 88])
+    kind, steepest = rng.random(), float(rng.choice([58, 58, 88]))
     if kind < 0.2:
         bodies, camera = _twins(rng, scans), scenes.random_kinect(rng, steepest=steepest)
     elif kind < 0.42:
@@ -103,7 +103,7 @@ def _twins(rng: Generator, scans: Sequence[Mesh]) -> list[Body]:
     """Copies of one object side by side, as goods are set out. Looks cannot tell them apart."""
     kind = str(rng.choice([*scenes.FLAT_TOPPED, "can", "can", "cup", "bottle", "ball", "bowl"]))
     body = scenes.random_body(kind, rng)
-    body = replace(body, yaw=rng.choice([0.0, body.yaw]))
+    body = replace(body, yaw=float(rng.choice([0.0, body.yaw])))
     if scans and rng.random() < 0.2:
         kind, body = "box", Body(scans[int(rng.integers(len(scans)))], "scan")
     # Round things can be told apart when they touch, but flush boxes cannot.

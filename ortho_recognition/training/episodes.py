@@ -106,7 +106,7 @@ def episodes(taught: Pool, asked: Pool, count: int, rng: Generator) -> Iterator[
         questions = _questions(asked, rows if taught is asked else rows[:0], name_of_object, taught.kinds[rows], rng)
         answers = [name_of_object.get(asked.objects[row], name_of_kind.get(asked.kinds[row])) for row in questions]
         shown, seen = _drawn(SITUATIONS, rng) if has_depth_and_size else ("whole", "whole")
-        inputs = {name: rng.choice([*INPUTS, *["whole"] * 4]) if shown == "mixed" else shown for name in names}
+        inputs = {name: str(rng.choice([*INPUTS, *["whole"] * 4])) if shown == "mixed" else shown for name in names}
         lessons = np.concatenate([INPUTS[inputs[name]](taught, rows[[i]]) for i, name in enumerate(names)])
         ablated = [str(rng.choice(list(GROUPS)))] if has_depth_and_size and rng.random() < ABLATED else []
         yield Episode(without(lessons, ablated), names, without(INPUTS[seen](asked, questions), ablated), answers)

@@ -66,10 +66,11 @@ def completed(segment: Segment, foreground: Foreground, backdrop: Backdrop) -> A
     # A bottom is wide and stays within the object. A mat or a reflection goes on beyond it.
     bottom = cv2.morphologyEx(bottom, cv2.MORPH_OPEN, AROUND)
     if cv2.countNonZero(bottom):
-        count, pieces = cv2.connectedComponents(bottom)
+        count, labels = cv2.connectedComponents(bottom)
+        pieces = np.asarray(labels, np.int32)
         rim = (hull > cv2.erode(hull, AROUND, borderValue=(0,))) * pieces
         leaks = np.bincount(rim.ravel(), minlength=count) > np.sqrt(np.bincount(pieces.ravel())) * 1.5
-        bottom[np.take(leaks, pieces.astype(int))] = 0
+        bottom[leaks[pieces]] = 0
     bitten = hull & (index == HALO)
     if cv2.countNonZero(bitten):
         bitten &= cv2.morphologyEx(own, cv2.MORPH_CLOSE, _WIDEST_BITE)
