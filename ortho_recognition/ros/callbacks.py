@@ -1,9 +1,10 @@
-"""Timers and blocking work on a node that one thread spins."""
+"""Timers, goals and blocking work on a node that one thread spins."""
 
 import threading
 from collections.abc import Callable
 from typing import Any
 
+from rclpy.action import ActionClient
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
@@ -12,6 +13,17 @@ from rclpy.task import Future
 def every(node: Node, seconds: float, callback: Callable[[], None]) -> Any:
     """A timer on the steady clock, which runs on while simulated time stands still."""
     return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def send_goal(node: Node, action: ActionClient, goal: Any, on_feedback: Callable[[Any], None] | None = None) -> Future:
+    """The future of the goal's handle. From any thread but the executor's, rclpy can lose a quick acceptance."""
+    accepted = Future()
+
+    def send() -> None:
+        action.send_goal_async(goal, on_feedback).add_done_callback(lambda sent: accepted.set_result(sent.result()))
+
+    node.executor.create_task(send)
+    return accepted
 
 
 def in_thread(node: Node, work: Callable[[Any], Any]) -> Callable[[Any], Any]:

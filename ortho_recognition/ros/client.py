@@ -23,6 +23,7 @@ from ortho_recognition.core.category import category_name
 from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.recognition.operations import OPERATIONS
+from ortho_recognition.ros.callbacks import send_goal
 from ortho_recognition.ros.node_settings import NAMESPACE, checked_timeout
 
 SERVICES = {
@@ -128,16 +129,7 @@ class Client(Services):
         with self._lock:
             finder = self._finder = self._finder or ActionClient(self.node, Find, "find")
         self._wait_for("find", finder.server_is_ready)
-
-        def send() -> Future:
-            # From any thread but the executor's, rclpy can lose a response that comes quickly.
-            accepted = Future()
-            self._executor.create_task(
-                lambda: finder.send_goal_async(goal).add_done_callback(lambda sent: accepted.set_result(sent.result()))
-            )
-            return accepted
-
-        handle = _first_answer(send, ANSWER_TIMEOUT, True, finder.server_is_ready)
+        handle = _first_answer(lambda: send_goal(self.node, finder, goal), ANSWER_TIMEOUT, True, finder.server_is_ready)
         try:
             done = handle and _first_answer(
                 handle.get_result_async, timeout + ANSWER_TIMEOUT, False, finder.server_is_ready

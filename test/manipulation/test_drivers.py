@@ -9,6 +9,7 @@ import pytest
 from control_msgs.action import ParallelGripperCommand
 from helpers import eventually
 from rclpy.action import ActionClient
+from rclpy.task import Future
 from running import finished, new_namespace
 from sensor_msgs.msg import JointState
 
@@ -17,6 +18,7 @@ from ortho_recognition.manipulation.arm.description import JOINTS, KNUCKLE_CLOSE
 from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.manipulation.arm.timing import timed
 from ortho_recognition.manipulation.drink.fingers import Fingers
+from ortho_recognition.ros.callbacks import send_goal
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.drink.drivers import Drivers
 from ortho_recognition.ros.gazebo.controllers import FREE_LINK, GazeboControllers
@@ -90,6 +92,14 @@ def test_an_arm_that_makes_no_progress_is_given_up_and_its_goal_cancelled():
         assert np.abs(drivers.joints() - HOME).max() < 0.01
 
 
+def test_a_goals_acceptance_is_not_lost_when_the_sending_thread_is_held_up(monkeypatch):
+    """Kilted's rclpy replaces a goal's future just after sending it, and so drops an answer that came between."""
+    with robot() as (_, drivers, _):
+        monkeypatch.setattr("rclpy.action.client.Future", lambda: time.sleep(0.3) or Future())
+        drivers.follow(MOVE, lambda: None)
+        assert np.abs(drivers.joints() - MOVE.positions[-1]).max() < 0.01
+
+
 def test_the_gripper_answers_success_at_once_and_the_task_waits_for_the_fingers():
     with robot() as (_, drivers, client):
         Fingers(drivers).close_on(finger_gap(BOTTLE_AT))
@@ -98,6 +108,6 @@ def test_the_gripper_answers_success_at_once_and_the_task_waits_for_the_fingers(
         action = ActionClient(client.node, ParallelGripperCommand, DriverSettings.gripper_action)
         eventually(action.server_is_ready)
         goal = ParallelGripperCommand.Goal(command=JointState(position=[0.0]))
-        result = finished(finished(action.send_goal_async(goal)).get_result_async()).result
+        result = finished(finished(send_goal(client.node, action, goal)).get_result_async()).result
         assert result.stalled and not result.reached_goal and result.state.position[0] > BOTTLE_AT / 2
         eventually(lambda: drivers.knuckle() < 0.02 * KNUCKLE_CLOSED)

@@ -30,6 +30,7 @@ from ortho_recognition.core.transforms import seconds
 from ortho_recognition.io.messages.builders import OPTICAL_FRAME
 from ortho_recognition.io.messages.point_records import decode_cloud
 from ortho_recognition.msg import ObjectArray, TableObject
+from ortho_recognition.ros.callbacks import send_goal
 from ortho_recognition.ros.camera_output import GeneratedCamera
 from ortho_recognition.ros.client import Client
 from ortho_recognition.ros.conversions import pose_matrix, xyz
@@ -76,8 +77,7 @@ def send(client, category, timeout, heard):
     action = ActionClient(client.node, Find, "find")
     assert action.wait_for_server(30)
     goal = Find.Goal(category=category, timeout=timeout)
-    sent = client.node.executor.create_task(action.send_goal_async, goal, lambda news: heard.append(news.feedback))
-    return finished(finished(sent))
+    return finished(send_goal(client.node, action, goal, lambda news: heard.append(news.feedback)))
 
 
 def test_find_gives_an_object_with_its_points_and_its_surface(robot):

@@ -107,7 +107,9 @@ class Database:
         may_create = first and not self._read_only
         address = f"{self._path.as_uri()}?mode={'rwc' if may_create else 'rw'}" if self._path else ":memory:"
         with ExitStack() as on_failure:
-            sql = sqlite3.connect(address, LOCK_TIMEOUT, isolation_level=None, check_same_thread=False, uri=True)
+            sql = sqlite3.connect(
+                address, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
+            )
             on_failure.callback(sql.close)
             sql.execute("PRAGMA synchronous = EXTRA")
             sql.execute("PRAGMA temp_store = MEMORY")

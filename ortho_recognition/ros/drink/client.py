@@ -8,6 +8,7 @@ from rclpy.action import ActionClient
 
 from ortho_recognition.action import ServeADrink
 from ortho_recognition.core.errors import UnavailableError
+from ortho_recognition.ros.callbacks import send_goal
 from ortho_recognition.ros.client import Client
 
 
@@ -16,9 +17,8 @@ def serve(client: Client, on_step: Callable[[str], bool | None]) -> Any:
     action, events = ActionClient(client.node, ServeADrink, "serve_a_drink"), queue.Queue[Any]()
     if not action.wait_for_server(client.patience):
         raise UnavailableError("no node offers the serve_a_drink action: start serve_a_drink.launch.py, or use --sim")
-    action.send_goal_async(ServeADrink.Goal(), lambda update: events.put(update.feedback.step)).add_done_callback(
-        events.put
-    )
+    sent = send_goal(client.node, action, ServeADrink.Goal(), lambda update: events.put(update.feedback.step))
+    sent.add_done_callback(events.put)
     handle, cancel, cancel_sent = None, False, False
     while True:
         try:

@@ -17,6 +17,7 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.errors import RefusalError
 from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.manipulation.arm.timing import Trajectory
+from ortho_recognition.ros.callbacks import send_goal
 from ortho_recognition.ros.drink.joint_input import JointInput
 
 GRIP_EFFORT = 40.0  # newtons; the gripper's controller ignores it unless it has an effort interface
@@ -109,7 +110,7 @@ class Drivers:
         return True
 
     def _accepted(self, client: ActionClient, goal: Any, driver: str) -> Any:
-        sent = client.send_goal_async(goal)
+        sent = send_goal(self._node, client, goal)
         try:
             handle = self._reply(sent, driver)
         except RefusalError:
