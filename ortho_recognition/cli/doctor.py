@@ -30,10 +30,11 @@ def doctor(arguments: Arguments) -> int:
     camera, scene = CameraSettings.taken_from(vars(arguments)), SceneSettings.taken_from(vars(arguments))
     has_own_settings = CameraSettings.chosen_in(vars(arguments)) or SceneSettings.chosen_in(vars(arguments))
     with Client(arguments.namespace, patience=2.5) as client:
+        discovered_by = time.monotonic() + client.patience
         from_node = None if has_own_settings else _ask_the_node(client)
         problems, figures = from_node or _look(client, camera, scene)
         # The arm's libraries are only installed where there is an arm.
-        if from_node and client.node.count_publishers("/joint_states") and find_spec("airo_models"):
+        if from_node and find_spec("airo_models") and _is_published(client, "/joint_states", discovered_by):
             from ortho_recognition.ros.drink.calibration_check import check_calibration
 
             faults, measured = check_calibration(client)
@@ -45,6 +46,13 @@ def doctor(arguments: Arguments) -> int:
     lines += [", ".join(f"{key} {value}" for key, value in figures.items())]
     show(arguments, {"success": not problems, "problems": problems, "figures": figures}, "\n".join(lines))
     return int(bool(problems))
+
+
+def _is_published(client: "Client", topic: str, deadline: float) -> bool:
+    """One node may be discovered seconds after another, so only the deadline says no."""
+    while not client.node.count_publishers(topic) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return bool(client.node.count_publishers(topic))
 
 
 def _ask_the_node(client: "Client") -> tuple[list[str], dict[str, str]] | None:

@@ -96,7 +96,7 @@ def test_it_moves_only_with_a_known_tool_and_a_good_calibration_and_a_fault_ends
         result = eventually(lambda: "/joint_states" not in (result := serve(client, print)).message and result)
         told = doctor()
         assert "mm off at the arm" in result.message and result.calibration_error == pytest.approx(0.03, abs=0.003)
-        assert result.message in told["problems"], told
+        assert result.message in told["problems"], str(told)
         assert float(told["figures"]["calibration_error_mm"]) == pytest.approx(1000 * result.calibration_error, abs=0.2)
 
         describe(CAMERA_ON_BASE)

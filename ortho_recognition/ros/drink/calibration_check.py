@@ -1,5 +1,7 @@
 """The task's check of the camera's calibration, for `ortho doctor`."""
 
+import time
+
 from sensor_msgs.msg import JointState
 
 from ortho_recognition.core.errors import OrthoError, UnavailableError
@@ -29,7 +31,7 @@ def check_calibration(client: Client) -> tuple[list[str], dict[str, str]]:
     )
     try:
         with camera.watching():
-            camera.look()
+            _wait_for_inputs(camera, joints, client.patience)
             start, views = joints.joints(), [camera.look().view for _ in range(FRAMES)]
         require_at_rest(start, joints.joints())
     except OrthoError as error:
@@ -44,3 +46,16 @@ def check_calibration(client: Client) -> tuple[list[str], dict[str, str]]:
     except OrthoError as error:
         return [str(error)], figures
     return [], figures
+
+
+def _wait_for_inputs(camera: CameraInput, joints: JointInput, patience: float) -> None:
+    """The first frame may come before TF or the joints have been heard."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            camera.look()
+            joints.joints()
+            return
+        except OrthoError:
+            if time.monotonic() > deadline:
+                raise
