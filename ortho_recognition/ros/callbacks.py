@@ -1,6 +1,7 @@
 """Timers, goals and blocking work on a node that one thread spins."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,8 @@ from rclpy.action import ActionClient
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.task import Future
+
+LONGEST_ABSENCE = 1.0  # seconds
 
 
 def every(node: Node, seconds: float, callback: Callable[[], None]) -> Any:
@@ -24,6 +27,18 @@ def send_goal(node: Node, action: ActionClient, goal: Any, on_feedback: Callable
 
     node.executor.create_task(send)
     return accepted
+
+
+def still_offered(action: ActionClient) -> Callable[[], bool]:
+    """Whether the server is there. Fast DDS calls it absent for a moment while another of its name comes or goes."""
+    last_seen = time.monotonic()
+
+    def check() -> bool:
+        nonlocal last_seen
+        last_seen = time.monotonic() if action.server_is_ready() else last_seen
+        return time.monotonic() - last_seen < LONGEST_ABSENCE
+
+    return check
 
 
 def in_thread(node: Node, work: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import rclpy
-from rclpy.action import ActionClient
+from rclpy.action import ActionClient, ActionServer
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -23,7 +23,7 @@ from ortho_recognition.core.category import category_name
 from ortho_recognition.core.errors import InputError, UnavailableError
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.recognition.operations import OPERATIONS
-from ortho_recognition.ros.callbacks import send_goal
+from ortho_recognition.ros.callbacks import send_goal, still_offered
 from ortho_recognition.ros.node_settings import NAMESPACE, checked_timeout
 
 SERVICES = {
@@ -129,10 +129,10 @@ class Client(Services):
         with self._lock:
             finder = self._finder = self._finder or ActionClient(self.node, Find, "find")
         self._wait_for("find", finder.server_is_ready)
-        handle = _first_answer(lambda: send_goal(self.node, finder, goal), ANSWER_TIMEOUT, True, finder.server_is_ready)
+        handle = _first_answer(lambda: send_goal(self.node, finder, goal), ANSWER_TIMEOUT, True, still_offered(finder))
         try:
             done = handle and _first_answer(
-                handle.get_result_async, timeout + ANSWER_TIMEOUT, False, finder.server_is_ready
+                handle.get_result_async, timeout + ANSWER_TIMEOUT, False, still_offered(finder)
             )
         except KeyboardInterrupt:
             _first_answer(handle.cancel_goal_async, 1.0, False)
@@ -153,8 +153,8 @@ class Client(Services):
     def __exit__(self, *_: object) -> None:
         self.stop()
         self._executor.shutdown()
-        for action in list(self.node.waitables):  # destroy_node leaves an action's client, and so the node too
-            if isinstance(action, ActionClient):
+        for action in list(self.node.waitables):  # destroy_node leaves an action's ends, and so the node too
+            if isinstance(action, ActionClient | ActionServer):
                 action.destroy()
         self.node.destroy_node()
         self._context.shutdown()

@@ -100,6 +100,17 @@ def test_a_goals_acceptance_is_not_lost_when_the_sending_thread_is_held_up(monke
         assert np.abs(drivers.joints() - MOVE.positions[-1]).max() < 0.01
 
 
+def test_only_a_controller_that_stays_absent_has_gone(monkeypatch):
+    with robot() as (toy, drivers, _):
+        answers = iter([True, False, False])
+        monkeypatch.setattr(ActionClient, "server_is_ready", lambda _: next(answers, True))
+        drivers.follow(MOVE, lambda: None)
+        toy.pause = np.inf
+        monkeypatch.setattr(ActionClient, "server_is_ready", lambda _: False)
+        with pytest.raises(RefusalError, match="has gone"):
+            drivers.follow(timed(np.linspace(HOME + 0.2, HOME, 5), 1.0), lambda: None)
+
+
 def test_the_gripper_answers_success_at_once_and_the_task_waits_for_the_fingers():
     with robot() as (_, drivers, client):
         Fingers(drivers).close_on(finger_gap(BOTTLE_AT))

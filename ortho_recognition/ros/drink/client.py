@@ -8,7 +8,7 @@ from rclpy.action import ActionClient
 
 from ortho_recognition.action import ServeADrink
 from ortho_recognition.core.errors import UnavailableError
-from ortho_recognition.ros.callbacks import send_goal
+from ortho_recognition.ros.callbacks import send_goal, still_offered
 from ortho_recognition.ros.client import Client
 
 
@@ -19,7 +19,7 @@ def serve(client: Client, on_step: Callable[[str], bool | None]) -> Any:
         raise UnavailableError("no node offers the serve_a_drink action: start serve_a_drink.launch.py, or use --sim")
     sent = send_goal(client.node, action, ServeADrink.Goal(), lambda update: events.put(update.feedback.step))
     sent.add_done_callback(events.put)
-    handle, cancel, cancel_sent = None, False, False
+    handle, cancel, cancel_sent, is_offered = None, False, False, still_offered(action)
     while True:
         try:
             if cancel and handle is not None and not cancel_sent:
@@ -28,7 +28,7 @@ def serve(client: Client, on_step: Callable[[str], bool | None]) -> Any:
         except KeyboardInterrupt:
             cancel = True
         except queue.Empty:
-            if not action.server_is_ready():
+            if not is_offered():
                 raise UnavailableError("the serve_a_drink node has gone") from None
         else:
             if isinstance(event, str):

@@ -17,7 +17,7 @@ from ortho_recognition.core.arrays import Array
 from ortho_recognition.core.errors import RefusalError
 from ortho_recognition.manipulation.arm.settings import DriverSettings
 from ortho_recognition.manipulation.arm.timing import Trajectory
-from ortho_recognition.ros.callbacks import send_goal
+from ortho_recognition.ros.callbacks import send_goal, still_offered
 from ortho_recognition.ros.drink.joint_input import JointInput
 
 GRIP_EFFORT = 40.0  # newtons; the gripper's controller ignores it unless it has an effort interface
@@ -69,11 +69,11 @@ class Drivers:
         ]
         goal = FollowJointTrajectory.Goal(trajectory=JointTrajectory(joint_names=self._input.names, points=points))
         handle = self._accepted(self._arm, goal, "the arm's controller")
-        result = handle.get_result_async()
+        result, is_offered = handle.get_result_async(), still_offered(self._arm)
 
         def has_ended() -> bool:
             check()
-            if not self._arm.server_is_ready():
+            if not is_offered():
                 raise RefusalError("the arm's controller has gone")
             return bool(result.done())
 
