@@ -33,7 +33,7 @@ class BuildInterfaces(build_ext):
         build, prefix = Path(STAGE.name, "build"), Path(STAGE.name, "install")
         os.environ["AMENT_PREFIX_PATH"] = os.environ["CMAKE_PREFIX_PATH"] = str(ros_prefix())
         options = {"CMAKE_INSTALL_PREFIX": prefix, "PYTHON_INSTALL_DIR": "py", "Python3_EXECUTABLE": sys.executable}
-        definitions = [f"-D{name}={value}" for name, value in options.items()]
+        definitions = [f"-D{name}={value}" for name, value in options.items()] + ["-DPYTHON_ONLY=ON"]
         self.spawn(["cmake", "-S", str(HERE), "-B", str(build), "-GNinja", "-DBUILD_TESTING=OFF", *definitions])
         self.spawn(["cmake", "--build", str(build), "--target", "install"])
 

@@ -13,6 +13,7 @@ foreach(dependency ${NEEDS})
 endforeach()
 
 file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" msg/*.msg action/*.action)
+leave_out_cpp()
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${NEEDS})
 drop_foreign_include_paths()
 ament_package()

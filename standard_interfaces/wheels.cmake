@@ -1,4 +1,4 @@
-# What it takes to build on the PyPI ROS wheels. On a stock ROS install neither function changes anything.
+# What it takes to build on the PyPI ROS wheels. On a stock ROS install that has every package, none of it changes anything.
 set(standard_interfaces "${CMAKE_CURRENT_LIST_DIR}")
 
 # The wheels export include paths of the machine that built them, which CMake rejects.
@@ -13,6 +13,11 @@ function(drop_foreign_include_paths)
     endif()
   endforeach()
 endfunction()
+
+# Where no headers are installed, nothing can use the C++ types, and they take most of the build's time.
+macro(leave_out_cpp)
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+endmacro()
 
 # Generate and install the types in use from an upstream package that is absent. `needs` is comma-separated.
 function(stand_in_for package needs python_dir)
