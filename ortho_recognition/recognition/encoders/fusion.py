@@ -1,7 +1,8 @@
 """The default encoder: shape, size, colour and a picture, whichever an object has."""
 
+import os
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ortho_recognition.core.cloud import ObjectCloud
 from ortho_recognition.core.weight_files import DINOV2, MOBILENET, fingerprint, pretrained_file
 from ortho_recognition.recognition.encoders import form, looks, shape
 from ortho_recognition.recognition.encoders.backbones import mobilenet
+from ortho_recognition.recognition.encoders.network import Network
 from ortho_recognition.recognition.views.object_frame import align
 from ortho_recognition.recognition.views.projection import draw_views
 from ortho_recognition.runtime.threads import one_blas_thread
@@ -46,8 +48,9 @@ class FusionEncoder:
 
     def __init__(self, weights: Path | None, nuisances: Array) -> None:
         for_views, for_pictures = pretrained_file(MOBILENET, weights), pretrained_file(DINOV2, weights)
-        self.key = f"fusion3 {fingerprint(for_views)} {fingerprint(for_pictures)} {fingerprint(nuisances)}"
-        self._on_views, self._on_pictures = mobilenet(for_views, 1, STAGES), looks.PictureEncoder(for_pictures)
+        fingerprints = f"{fingerprint(for_views)} {fingerprint(for_pictures)}"
+        self.key = f"fusion3 {fingerprints} {fingerprint(nuisances)}"
+        self._on_views, self._on_pictures = _networks(for_views, for_pictures, fingerprints, os.getpid())
         self._nuisances = nuisances
 
     @one_blas_thread
@@ -81,6 +84,14 @@ class FusionEncoder:
             row[BOX] = BOX_WEIGHTS * np.log(length_first + SIZE_NOISE)
             row[SIDES] = np.log(np.sort(aligned.size) + SIZE_NOISE)
             row[SPANS] = np.log(form.spans(cloud.points) + SIZE_NOISE)
+
+
+@lru_cache(maxsize=1)
+def _networks(
+    for_views: Path, for_pictures: Path, _fingerprints: str, _pid: int
+) -> tuple[Network, looks.PictureEncoder]:
+    """They take most of the time to open a memory, so encoders share them. Their threads do not survive a fork."""
+    return mobilenet(for_views, 1, STAGES), looks.PictureEncoder(for_pictures)
 
 
 def without(features: Array, groups: Sequence[str]) -> Array:
