@@ -9,7 +9,6 @@ SOURCES := $(shell find ortho_recognition -type f -not -path '*/__pycache__/*' -
 DONE := .venv/done
 
 .PHONY: demo setup test lint benchmark gazebo setup-gazebo setup-test
-.NOTPARALLEL:
 
 demo: $(DONE)/prepared
 	.venv/bin/ortho demo

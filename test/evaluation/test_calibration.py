@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
-from helpers import KINDS, ortho_json, views
+from helpers import KINDS, views
 
 from ortho_recognition import Recognizer
+from ortho_recognition.cli.main import build_parser
 from ortho_recognition.recognition.encoders.fusion import GROUPS, without
 from ortho_recognition.recognition.fusion_weights import FusionWeights
 from ortho_recognition.recognition.learners.match_rule import Evidence, lesson_chances
+from ortho_recognition.training import fitting_views
 
 
 def taught(**settings):
@@ -16,8 +18,10 @@ def taught(**settings):
     return recognizer
 
 
-def test_a_fresh_calibration_is_served_from_its_folder(tmp_path):
-    ortho_json("train", "calibration", "--generated", 4, "--episodes", 300, "--output", tmp_path)
+def test_a_fresh_calibration_is_served_from_its_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting_views, "SHAPES", (*KINDS, "can", "ball"))  # all of them would take minutes
+    arguments = build_parser().parse_args(f"train calibration --generated 4 --episodes 300 --output {tmp_path}".split())
+    arguments.run(arguments)
     assert {file.name for file in tmp_path.iterdir()} == {"fusion.safetensors", "sample_views.safetensors"}
     fresh, shipped = taught(weights=tmp_path), taught()
     asked = [(cloud, kind) for kind in KINDS for cloud in views(kind, 3, seed=1)]
