@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from tqdm import trange
 
 from ortho_recognition.core.arrays import Array
@@ -16,6 +17,7 @@ from ortho_recognition.training.episodes import Episode
 
 BATCH = 384
 HIDDEN = (40, 20)
+FITS = 3  # their mean carries over to unseen objects better than one of them does
 POSITIVE = ("usual", "from_nearness", "from_first", "from_second", "straight")
 # Held during the fit, which left free gives less, and ranks a point worse on ModelNet40's training split.
 CAD_RIDGE_GAIN = 18.0
@@ -46,7 +48,23 @@ def cases_of(episodes: Iterable[Episode]) -> list[Case]:
 
 
 def fit_rule(cases: list[Case], steps: int, seed: int) -> dict[str, Array]:
-    rng, columns = np.random.default_rng(seed), zip(*(case.evidence for case in cases), strict=True)
+    rng = np.random.default_rng(seed)
+    return mean_rule([_fit_once(cases, steps, rng) for _ in range(FITS)])
+
+
+def mean_rule(rules: list[dict[str, Array]]) -> dict[str, Array]:
+    """One wider network, whose log odds are the mean of theirs. They must have the same `usual`."""
+    each = {name: [rule[name] for rule in rules] for name in rules[0]}
+    into_hidden = ("from_nearness", "from_variation", "from_compared", "from_clues", "from_basis", "second_bias")
+    return (
+        {name: np.mean(values, axis=0) for name, values in each.items()}
+        | {name: np.hstack(each[name]) for name in into_hidden}
+        | {"from_first": block_diag(*each["from_first"]), "from_second": np.hstack(each["from_second"]) / len(rules)}
+    )
+
+
+def _fit_once(cases: list[Case], steps: int, rng: np.random.Generator) -> dict[str, Array]:
+    columns = zip(*(case.evidence for case in cases), strict=True)
     everything = Evidence(*(torch.from_numpy(np.concatenate(column)) for column in columns))
     right = torch.from_numpy(np.concatenate([case.right for case in cases]))
     sizes = np.array([len(case.right) for case in cases])
@@ -108,11 +126,13 @@ def _starting_point(evidence: Evidence, right: torch.Tensor, rng: np.random.Gene
         "second_bias": np.tile(rng.normal(0, 0.7, second), (len(BASES), 1)),
         "from_second": np.full(second, -1.5),
         "straight": np.full(parts, -2.0),
-        "straight_clues": np.tile([3.0, 2.0, -1.0, 0.0, 0.0], (len(BASES), 1)),
+        "straight_clues": np.tile([3.0, 2.0, 0.0, -1.0, 0.0, 0.0], (len(BASES), 1)),
         "rivalry": np.zeros((len(BASES), clues)),
         "prior": np.zeros(len(BASES)),
     }
-    return {name: torch.tensor(each, dtype=torch.float32, requires_grad=True) for name, each in values.items()}
+    return {
+        name: torch.tensor(each, dtype=torch.float32, requires_grad=name != "usual") for name, each in values.items()
+    }
 
 
 def _constrained(raw: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -7,8 +7,9 @@ from ortho_recognition import Recognizer
 from ortho_recognition.cli.main import build_parser
 from ortho_recognition.recognition.encoders.fusion import GROUPS, without
 from ortho_recognition.recognition.fusion_weights import FusionWeights
-from ortho_recognition.recognition.learners.match_rule import Evidence, lesson_chances
+from ortho_recognition.recognition.learners.match_rule import Evidence, lesson_chances, lesson_odds
 from ortho_recognition.training import fitting_views
+from ortho_recognition.training.match_fitting import mean_rule
 
 
 def taught(**settings):
@@ -42,6 +43,17 @@ def test_the_served_probabilities_are_those_that_were_fitted():
     )
     expected = chances[[name == "mug" for name in names]].sum()
     assert dict(recognizer.answer(features[None])[0].ranking)["mug"] == pytest.approx(float(expected))
+
+
+def test_the_mean_of_rules_gives_the_mean_of_their_log_odds():
+    recognizer, shipped, rng = taught(), FusionWeights.read(None).rule, np.random.default_rng(0)
+    evidence = recognizer._learner.evidence(recognizer.encode(views("mug", 1, seed=1))[0])[2]
+    rules = [
+        {name: rng.normal(0, 0.2, values.shape) for name, values in shipped.items()} | {"usual": shipped["usual"]}
+        for _ in range(3)
+    ]
+    expected = np.mean([np.log(lesson_odds(evidence, rule)) for rule in rules], axis=0)
+    assert np.log(lesson_odds(evidence, mean_rule(rules))) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("group", ["shape", "size", "color"])

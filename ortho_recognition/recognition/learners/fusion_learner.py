@@ -24,9 +24,10 @@ from ortho_recognition.recognition.learners.match_rule import (
 from ortho_recognition.runtime.threads import one_blas_thread
 
 SKETCH_LENGTHS = {"shape": 192, "picture": 128}
-# Three ways of being near, as weights on the parts. They choose the lessons and shape the ridge's kernels.
+# Ways of being near, as weights on the parts. They choose the lessons and shape the ridge's kernels.
 STANDING = {"shape": 0.6, "box": 0.6, "form": 1.2}
 LOOKS = {"color": 0.8, "picture": 1.2}
+PICTURE_ALONE = {"picture": LOOKS["picture"]}  # another object of a kind may be of any colour
 ANY_POSE = {"spans": 1.0, "form": 2.0, **LOOKS}
 ANY_POSE_NEIGHBOURS = 24
 UNCOMPARED = {"box": 0.03, "spans": 0.15, "form": 0.05, "color": 0.4, "picture": 0.8}  # about a fair match's distance
@@ -79,7 +80,7 @@ class FusionLearner(Learner):
         spreads = (
             alike @ np.where(known, between, 0).sum(axis=1) / np.maximum(alike @ known.sum(axis=1, dtype=float), 1)
         )
-        ridges = [alike @ _ridge(to_query, between, weights) for weights in (STANDING, LOOKS)]
+        ridges = [alike @ _ridge(to_query, between, weights) for weights in (STANDING, LOOKS, PICTURE_ALONE)]
         twins = (np.exp(-np.nan_to_num(between) @ _weights(STANDING | ANY_POSE) / NEAR_DUPLICATE) * alike).sum(axis=1)
         clues = np.column_stack([*ridges, np.log(alike @ (1 / twins)), *_plainness(query, self.table()[rows, COLOR])])
         bases, shares = parts.bases(query, self.table(), rows), 1 / (twins * untaught_weight(len(self.counts)))

@@ -24,8 +24,8 @@ class Evidence(NamedTuple):
         compared: 1 where both have the part, else 0.
         distances: Squared, from the question.
         spreads: The mean squared distance between the lessons of that lesson's category.
-        clues: The category's ridge scores by geometry and by looks; the logarithm of how many distinct lessons it
-            has; and how plain in colour the question and the lesson are.
+        clues: The category's ridge scores by geometry, by looks and by the picture alone; the logarithm of how many
+            distinct lessons it has; and how plain in colour the question and the lesson are.
         shares: Its prior odds. Near-duplicates share theirs, so that showing a view twice adds nothing.
     """
 
