@@ -2,10 +2,12 @@
 
 import argparse
 import os
+from functools import partial
 from importlib import import_module
 
 from ortho_recognition.cli.options import Arguments, Commands, command
-from ortho_recognition.ros.environment import tune_for_streaming
+from ortho_recognition.ros.environment import on_a_fresh_port, tune_for_streaming
+from ortho_recognition.ros.launching.restarts import RESTARTED_NODES
 from ortho_recognition.runtime.stopping import on_stop_signal
 
 NODES = {
@@ -31,4 +33,5 @@ def run_node(arguments: Arguments) -> None:
     from ortho_recognition.ros.spin import spin
 
     module, _, name = NODES[arguments.name].rpartition(".")
-    spin(getattr(import_module(f"ortho_recognition.{module}"), name), arguments.ros_arguments)
+    node = getattr(import_module(f"ortho_recognition.{module}"), name)
+    spin(partial(on_a_fresh_port, node) if arguments.name in RESTARTED_NODES else node, arguments.ros_arguments)

@@ -2,6 +2,8 @@
 
 import os
 import random
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from ortho_recognition.runtime.allocator import keep_freed_memory
@@ -10,6 +12,7 @@ HERE = Path(__file__).parent
 LARGE_MESSAGE_PROFILE = HERE / "fastdds_shm.xml"
 LOOPBACK_PROFILE = HERE / "fastdds_loopback.xml"
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+DATA_PORT_OFFSETS = range(51, 200, 2)  # within the domain's 250 ports, clear of discovery's even ones
 TRANSPORTS_VARIABLE = "FASTDDS_BUILTIN_TRANSPORTS"
 OUTWARD_VARIABLES = (
     TRANSPORTS_VARIABLE,
@@ -56,6 +59,24 @@ def tune_for_talking() -> None:
     if not _has_own_transports():
         os.environ[TRANSPORTS_VARIABLE] = "DEFAULT?sockets_size=4MB"
     _see_every_topic()
+
+
+def on_a_fresh_port[Node](make_node: Callable[[], Node]) -> Node:
+    """Make the process's first node, on another port for its data than a crashed forerunner is likely to have had.
+
+    Fast DDS's writers delete a dead reader's shared memory by its port, even once a new reader has taken that over.
+    """
+    profile = os.environ.get(profile_variable(), "")
+    if profile not in (str(LARGE_MESSAGE_PROFILE), str(LOOPBACK_PROFILE)):
+        return make_node()
+    port = f"<port><offsetd3>{random.SystemRandom().choice(DATA_PORT_OFFSETS)}</offsetd3></port>"
+    with tempfile.NamedTemporaryFile(suffix=".xml", buffering=0) as copy:
+        copy.write(Path(profile).read_text().replace("</rtps>", f"{port}</rtps>").encode())
+        os.environ[profile_variable()] = copy.name
+        try:
+            return make_node()
+        finally:
+            os.environ[profile_variable()] = profile
 
 
 def isolate(scratch: Path) -> None:

@@ -1,9 +1,11 @@
 """Swapped objects, unplugged cameras and crashed nodes, before real nodes."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import body, eventually, lineup, refusal, shoot
@@ -13,6 +15,7 @@ from running import diagnosis, ids_in_view, labels, refused, running, system
 from ortho_recognition.cli.main import build_parser
 from ortho_recognition.ros.camera_output import GeneratedCamera
 from ortho_recognition.ros.client import Client
+from ortho_recognition.ros.environment import DATA_PORT_OFFSETS
 from ortho_recognition.ros.launching.restarts import CRASHED, MAX_RESTARTS, Restarts
 from ortho_recognition.ros.launching.system import plan_system
 
@@ -55,6 +58,16 @@ def test_a_camera_unplugged_and_plugged_in_before_another_object(tmp_path):
         with Client(run.namespace) as driver:
             GeneratedCamera(driver.node, "camera").show([WITH_BOTTLE])
             assert not set(ids_in_view(client, 2)) & set(before) and labels(client, "bowl", "")
+
+
+def test_a_node_does_not_take_the_usual_data_port_which_a_crashed_one_may_have_had(tmp_path):
+    with running("node", "recognition", "--ros-args", "-p", f"memory:={tmp_path / 'memory'}") as run:
+        eventually(lambda: "ready" in run.log)
+        locks = [os.readlink(fd) for fd in Path(f"/proc/{run.process.pid}/fd").iterdir() if fd.exists()]
+    ports = {
+        int(port) - 7400 - 250 * int(os.environ["ROS_DOMAIN_ID"]) for port in re.findall(r"port(\d+)_el", str(locks))
+    }
+    assert ports & set(range(min(DATA_PORT_OFFSETS), 250)) and not ports & set(range(11, 50))
 
 
 def test_each_node_comes_back_after_a_crash_and_no_lesson_is_lost(tmp_path):
