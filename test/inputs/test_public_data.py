@@ -56,6 +56,7 @@ def test_every_mesh_reads_as_open3d_has_it(data):
         assert area == pytest.approx(theirs.get_surface_area(), rel=1e-3), file
 
 
+@pytest.mark.long
 def test_every_modelnet_file_is_an_object(data):
     dataset = Dataset(data / "modelnet40")
     assert [len(cloud.points) for _, cloud in dataset.examples()] == [1024] * 12_311 and not dataset.skipped

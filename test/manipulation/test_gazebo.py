@@ -30,6 +30,7 @@ def test_one_whole_episode(gazebo, tmp_path):
     assert cv2.VideoCapture(str(tmp_path / "film.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) > 20
 
 
+@pytest.mark.long
 def test_a_bottle_grasped_two_degrees_askew_does_not_turn_in_the_fingers(gazebo):
     askew = {"tool_offset": USUAL_TOOL.offset, "tool_twist": USUAL_TOOL.twist + 0.035}
     with episode({"seed": 3003, "headless": True, **askew}) as (client, referee):

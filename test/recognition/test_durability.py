@@ -43,7 +43,10 @@ for life in range(kills):
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-@pytest.mark.parametrize(("kills", "models"), [(100, ["fusion"]), (5, ["den", "vae", "den"])])
+@pytest.mark.parametrize(
+    ("kills", "models"),
+    [pytest.param(100, ["fusion"], marks=pytest.mark.long), (16, ["fusion"]), (5, ["den", "vae", "den"])],
+)
 def test_two_processes_on_one_memory_are_killed_again_and_again(tmp_path, kills, models):
     command = [sys.executable, "-c", KILLER, tmp_path / "memory", str(kills), *models]
     killers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=ONE_THREAD) for _ in range(2)]

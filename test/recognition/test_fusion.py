@@ -58,7 +58,7 @@ def test_lessons_with_and_without_colour_mix():
         assert {recognizer.ask(each).category for each in (cloud, ObjectCloud(cloud.points, up=cloud.up))} == {kind}
 
 
-@pytest.mark.parametrize("budget", [20_000, 30])
+@pytest.mark.parametrize("budget", [pytest.param(20_000, marks=pytest.mark.long), 30])
 def test_teaching_order_and_restarts_do_not_matter(budget, tmp_path):
     forwards, shuffled = Recognizer(budget=budget), Recognizer(tmp_path / "memory", budget=budget)
     for kind in KINDS:

@@ -73,7 +73,10 @@ def test_a_photo_names_its_object_in_a_depth_cameras_view(data):
     assert np.mean([recognizer.ask(view.cloud).category == view.instance for view in others]) > 0.8
 
 
-@pytest.mark.parametrize("protocol", ["photos", "look-alikes", "untaught", "meshes"])
+@pytest.mark.parametrize(
+    "protocol",
+    ["untaught", "meshes", *(pytest.param(name, marks=pytest.mark.long) for name in ("photos", "look-alikes"))],
+)
 def test_each_protocol_reports_classes_and_confusions_beside_the_peer(protocol, data, tmp_path):
     for file in [*sorted(data.glob("fruit/*/*_1/*_1[0-3]?_*")), *sorted(data.glob("fruit/*/*_2/*_1[0-3]?_*"))]:
         (folder := tmp_path / "fruit" / file.parent.name).mkdir(parents=True, exist_ok=True)
