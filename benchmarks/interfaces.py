@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import bench
-import numpy as np
 import trimesh
 from bench import figure, print_table, scratch_folder
 from browsing import chromium, click, request
@@ -32,13 +31,14 @@ from ortho_recognition import Photo, Pipeline, Recognizer, Segmenter
 from ortho_recognition.core.transforms import seconds
 from ortho_recognition.datasets.importing import import_lessons
 from ortho_recognition.datasets.settings import DatasetSettings
-from ortho_recognition.evaluation.memory_speed import LESSONS_EACH, example_maker
+from ortho_recognition.evaluation.memory_speed import example_maker, fill_memory
 from ortho_recognition.io.files.pcd import write_pcd
 from ortho_recognition.io.messages.images import encode_image
 from ortho_recognition.io.recordings.playback import recorded_frames
 from ortho_recognition.io.recordings.recording import open_recording
 from ortho_recognition.msg import ObjectArray
 from ortho_recognition.recognition.memory.memory import Memory
+from ortho_recognition.recognition.model_settings import ModelSettings
 from ortho_recognition.ros.conversions import cloud_message
 from ortho_recognition.simulation.scenes import sweep
 
@@ -83,13 +83,7 @@ def milliseconds(work, repeats=5, afterwards=lambda: None):
 
 
 def make_memory(folder, size):
-    """Encoding every lesson would take minutes, so a category's features are blends of those of its first two."""
-    example, rng = example_maker(size.categories), np.random.default_rng(0)
-    with Recognizer(folder / "memory") as recognizer:
-        for category in range(size.categories):
-            clouds, shares = [example(category) for _ in range(LESSONS_EACH)], rng.dirichlet((1, 1), LESSONS_EACH)
-            features = shares.astype(np.float32) @ recognizer.encode(clouds[:2])
-            recognizer.teach(clouds, f"category {category}", features)
+    fill_memory(folder / "memory", size.categories, example_maker(size.categories), ModelSettings())
 
 
 def make_files(folder, size):

@@ -34,9 +34,14 @@ def example_maker(categories: int) -> Callable[[int], ObjectCloud]:
 
 
 def fill_memory(file: Path, categories: int, example: Callable[[int], ObjectCloud], settings: ModelSettings) -> None:
+    """Encoding every lesson would take up to an hour, so a category's features lie between those of its first two."""
+    rng = np.random.default_rng(0)
     with Recognizer(file, **vars(settings)) as recognizer:
         for category in tqdm(range(categories), f"filling {file.name}", unit="category", disable=None):
-            recognizer.teach([example(category) for _ in range(LESSONS_EACH)], f"category {category}")
+            clouds = [example(category) for _ in range(LESSONS_EACH)]
+            first, second = recognizer.encode(clouds[:2])
+            features = first + rng.random((LESSONS_EACH, 1), np.float32) * (second - first)
+            recognizer.teach(clouds, f"category {category}", features)
 
 
 def benchmark_memory(categories: int, settings: ModelSettings) -> dict[str, float]:
