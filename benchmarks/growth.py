@@ -1,4 +1,4 @@
-"""Time and peak memory at the usual size and at ten times that. Prints the table of docs/speed.md."""
+"""Time and peak memory at the usual size and at ten times that. Prints the figures of docs/speed.md."""
 
 import ctypes
 import re

@@ -1,4 +1,4 @@
-"""Time each feature through each interface, on a small and a large input. Prints the table of docs/speed.md.
+"""Time each feature through each interface, on a small and a large input. Prints the figures of docs/speed.md.
 
 With `--small`, only the small input is timed.
 """
