@@ -53,8 +53,8 @@ def tables(objects, rng):
 
 def found(frame, labels):
     """The largest cloud on each body, by the body's index."""
-    clouds = {}
-    for cloud in sorted(Segmenter().segment(frame).objects, key=lambda cloud: len(cloud.points)):
+    clouds, with_points = {}, [cloud for cloud in Segmenter().segment(frame).objects if len(cloud.points)]
+    for cloud in sorted(with_points, key=lambda cloud: len(cloud.points)):
         pixels = cloud.points @ (frame.K * [[frame.image_scale], [frame.image_scale], [1]]).T
         columns, rows = np.round(pixels[:, :2] / pixels[:, 2:]).astype(int).T
         clouds[np.bincount(labels[rows, columns]).argmax() - 1] = cloud
